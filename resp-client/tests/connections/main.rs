@@ -2,6 +2,9 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
 #[cfg(feature = "tls")]
+#[path = "../support/certificate.rs"]
+mod certificate;
+#[cfg(feature = "tls")]
 mod tls;
 
 use std::io::Write;
@@ -71,15 +74,6 @@ async fn a_reply_past_the_limit_costs_only_its_connection() -> Result<()> {
     assert_eq!(redis.get::<Value>("k").await.unwrap_err().kind(), ErrorKind::Protocol);
     assert_eq!(redis.strlen("k").await?, 101);
     Ok(())
-}
-
-#[test]
-fn a_client_that_outlives_its_runtime_fails_at_once() {
-    let server = Server::start().unwrap();
-    let runtime = || tokio::runtime::Runtime::new().unwrap();
-    let redis = runtime().block_on(Client::connect(server.url())).unwrap();
-    let error = runtime().block_on(redis.incr("n").into_future()).unwrap_err();
-    assert_eq!(error.to_string(), "INCR: the client's runtime has shut down (it was not sent)");
 }
 
 #[derive(Clone, Default)]

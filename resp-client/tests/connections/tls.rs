@@ -1,27 +1,12 @@
-use std::process::Command;
-
 use real_servers::Kind;
 use resp_client::{Bytes, Client, ErrorKind, Result, Tls};
 
-/// A self-signed certificate for `localhost`, and its key.
-fn certificate(subject: &str) -> (Vec<u8>, Vec<u8>) {
-    let dir = tempfile::tempdir().unwrap();
-    let output = Command::new("openssl")
-        .args("req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
-        .args("-keyout key -out crt -addext subjectAltName=DNS:localhost".split(' '))
-        .args(["-subj", subject])
-        .current_dir(&dir)
-        .output()
-        .expect("this test needs the openssl program");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let read = |name| std::fs::read(dir.path().join(name)).unwrap();
-    (read("crt"), read("key"))
-}
+use crate::certificate::self_signed;
 
 #[tokio::test]
 async fn both_sides_verify_each_other() -> Result<()> {
-    let (server_crt, server_key) = certificate("/CN=server");
-    let (client_crt, client_key) = certificate("/CN=client");
+    let (server_crt, server_key) = self_signed("/CN=server", "DNS:localhost");
+    let (client_crt, client_key) = self_signed("/CN=client", "DNS:localhost");
     let server = (Kind::Redis8.builder().tls(server_crt.clone(), server_key))
         .file("clients.crt", client_crt.clone())
         .args(["--tls-ca-cert-file", "clients.crt", "--tls-auth-clients", "yes"]);

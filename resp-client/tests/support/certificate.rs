@@ -1,0 +1,18 @@
+//! Certificates for servers and clients that speak TLS.
+
+use std::process::Command;
+
+/// A self-signed certificate for `name`, such as `DNS:localhost` or `IP:127.0.0.1`, and its key.
+pub fn self_signed(subject: &str, name: &str) -> (Vec<u8>, Vec<u8>) {
+    let dir = tempfile::tempdir().unwrap();
+    let output = Command::new("openssl")
+        .args("req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
+        .args("-keyout key -out crt".split(' '))
+        .args(["-subj", subject, "-addext", &format!("subjectAltName={name}")])
+        .current_dir(&dir)
+        .output()
+        .expect("this test needs the openssl program");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let read = |name| std::fs::read(dir.path().join(name)).unwrap();
+    (read("crt"), read("key"))
+}
