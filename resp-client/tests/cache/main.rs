@@ -2,6 +2,10 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
+mod nested_pushes;
+#[path = "../support/proxy.rs"]
+mod proxy;
+mod staleness;
 #[path = "../support/waiting.rs"]
 mod waiting;
 
