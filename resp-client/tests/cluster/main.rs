@@ -1,12 +1,36 @@
-//! The client against a cluster of real Redis 8.8 processes: three primaries with a replica each.
+//! The client against a cluster of real processes: unless a test says otherwise, three Redis 8.8
+//! primaries with a replica each.
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
+#[cfg(feature = "tls")]
+#[path = "../support/certificate.rs"]
+mod certificate;
 #[path = "../support/failover.rs"]
 mod failover;
 mod failures;
+#[path = "../support/feeds.rs"]
+mod feeds;
+mod half_moved;
+#[path = "../support/isolation.rs"]
+mod isolation;
+mod keyspace;
+#[path = "../support/proxy.rs"]
+mod proxy;
+mod recovery;
+mod replicas;
 mod resharding;
 mod rig;
+mod rights;
 mod routing;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
+mod scans;
+mod scripts;
+#[path = "../support/states.rs"]
+mod states;
+#[cfg(feature = "tls")]
+mod tls;
 #[path = "../support/waiting.rs"]
 mod waiting;
+mod whole_cluster;

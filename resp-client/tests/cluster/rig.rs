@@ -1,17 +1,28 @@
 //! Starts a cluster, and does to it what an operator would.
 
+use std::time::{Duration, Instant};
+
 use real_servers::{Kind, RealServer};
 use resp_client::{Args, Builder, Client, Value};
 
-use crate::failover::statistic;
+use crate::failover::{is_primary, statistic};
 use crate::waiting::{PATIENCE, until};
 
 /// For each shard, a hash tag whose slot it starts with.
 pub const TAGS: [&str; 3] = ["{b}", "{c}", "{a}"];
 const SLOTS: [(u16, u16); 3] = [(0, 5460), (5461, 10922), (10923, 16383)];
 
-/// Nodes 0 to 2 are the primaries, and 3 to 5 their replicas.
+/// What a cluster is made of.
+pub struct Setup {
+    pub kind: Kind,
+    pub replicas: bool,
+    /// A certificate and its key. The nodes then use TLS among themselves, and offer it to clients.
+    pub tls: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+/// Nodes 0 to 2 are the primaries, and 3 to 5 their replicas if it has any.
 pub struct Rig {
+    setup: Setup,
     pub servers: Vec<RealServer>,
     /// A client for each node alone.
     pub nodes: Vec<Client>,
@@ -21,17 +32,39 @@ pub struct Rig {
 impl Rig {
     /// It starts no failover by itself until [`Self::be_watchful`].
     pub async fn start() -> Option<Self> {
-        let mut rig = Self { servers: Vec::new(), nodes: Vec::new(), ids: Vec::new() };
-        for epoch in 1..=6 {
+        Self::with_replicas(Kind::Redis8).await
+    }
+
+    pub async fn with_replicas(kind: Kind) -> Option<Self> {
+        Self::of(Setup { kind, replicas: true, tls: None }).await
+    }
+
+    pub async fn without_replicas(kind: Kind) -> Option<Self> {
+        Self::of(Setup { kind, replicas: false, tls: None }).await
+    }
+
+    pub async fn of(setup: Setup) -> Option<Self> {
+        // Shown if the test fails.
+        println!("on {}", setup.kind);
+        let size = if setup.replicas { 6 } else { 3 };
+        let mut rig = Self { setup, servers: Vec::new(), nodes: Vec::new(), ids: Vec::new() };
+        for epoch in 1..=size {
             let node = rig.add_node().await?;
             rig.tell(node, "CLUSTER SET-CONFIG-EPOCH", epoch).await;
         }
-        for (node, slots) in SLOTS.into_iter().enumerate() {
-            rig.tell(node, "CLUSTER ADDSLOTSRANGE", slots).await;
+        for (node, (first, last)) in SLOTS.into_iter().enumerate() {
+            rig.tell(node, "CLUSTER ADDSLOTS", Vec::from_iter(first..=last)).await;
         }
         rig.introduce().await;
+        if !rig.setup.replicas {
+            return Some(rig);
+        }
         for primary in 0..3 {
             rig.tell(primary + 3, "CLUSTER REPLICATE", &rig.ids[primary]).await;
+        }
+        if rig.setup.kind == Kind::Redis6 {
+            // It cannot be told to gossip faster, but meeting again spreads the news.
+            rig.introduce().await;
         }
         for node in &rig.nodes {
             until("every node lists every replica", async || {
@@ -45,9 +78,16 @@ impl Rig {
 
     /// Starts a node that knows no other, and gives its number.
     pub async fn add_node(&mut self) -> Option<usize> {
-        let builder = Kind::Redis8.builder().cluster_node();
-        let builder = builder.args(["--cluster-node-timeout", "600000"]);
-        let builder = builder.args(["--cluster-ping-interval", "200"]);
+        let builder = self.setup.kind.builder().cluster_node();
+        let mut builder = builder.args(["--cluster-node-timeout", "600000"]);
+        if self.setup.kind != Kind::Redis6 {
+            builder = builder.args(["--cluster-ping-interval", "200"]);
+            builder = builder.args(["--enable-debug-command", "yes"]);
+        }
+        if let Some((certificate, key)) = self.setup.tls.clone() {
+            builder = builder.tls(certificate, key).args(["--tls-ca-cert-file", "tls.crt"]);
+            builder = builder.args(["--tls-cluster", "yes", "--tls-replication", "yes"]);
+        }
         let builder = builder.args(["--cluster-allow-replica-migration", "no"]);
         let builder = builder.args(["--repl-diskless-sync-delay", "0"]);
         let server = builder.args(["--repl-ping-replica-period", "1"]).start()?;
@@ -60,8 +100,8 @@ impl Rig {
 
     pub async fn introduce(&self) {
         for node in 0..self.nodes.len() {
-            for other in &self.servers[..node] {
-                self.tell(node, "CLUSTER MEET", ("127.0.0.1", other.port())).await;
+            for other in 0..node {
+                self.tell(node, "CLUSTER MEET", self.peer_address(other)).await;
             }
         }
         for node in &self.nodes {
@@ -72,6 +112,12 @@ impl Rig {
             })
             .await;
         }
+    }
+
+    /// Where the other nodes reach this one.
+    fn peer_address(&self, node: usize) -> (&'static str, u16) {
+        let server = &self.servers[node];
+        ("127.0.0.1", if self.setup.tls.is_some() { server.tls_port() } else { server.port() })
     }
 
     /// A client's settings, with one node as the only seed.
@@ -96,6 +142,31 @@ impl Rig {
     pub async fn be_watchful(&self) {
         self.configure("cluster-replica-validity-factor", "0").await;
         self.configure("cluster-node-timeout", "2000").await;
+    }
+
+    /// Has a shard's replica and primary change places, and waits until every node knows.
+    pub async fn fail_over(&self, shard: usize) {
+        let (old, new) = (&self.nodes[shard], &self.nodes[shard + 3]);
+        // A replica gives up an attempt that takes five seconds.
+        let mut last_attempt = None::<Instant>;
+        until("the replica is promoted", async || {
+            if last_attempt.is_none_or(|time| time.elapsed() > Duration::from_secs(6)) {
+                last_attempt = Some(Instant::now());
+                self.tell(shard + 3, "CLUSTER FAILOVER", ()).await;
+            }
+            is_primary(new).await && !is_primary(old).await
+        })
+        .await;
+        if self.setup.kind == Kind::Redis6 {
+            // It would hold back writes and scripts for ten seconds, even as a replica.
+            old.client_unpause().await.unwrap();
+        }
+        let is_promoted =
+            |line: &str| line.starts_with(&self.ids[shard + 3]) && line.contains("master");
+        for node in &self.nodes {
+            let known = async || node.raw::<String>("CLUSTER NODES").await.unwrap();
+            until("every node knows", async || known().await.lines().any(is_promoted)).await;
+        }
     }
 
     /// The sum over all nodes of a figure in `INFO`.
@@ -134,7 +205,7 @@ pub struct Migration<'a> {
 
 impl Migration<'_> {
     pub async fn carry(&self, key: &str) {
-        let to = ("127.0.0.1", self.rig.servers[self.to].port());
+        let to = self.rig.peer_address(self.to);
         self.rig.tell(self.from, "MIGRATE", (to, key, 0, PATIENCE.as_millis())).await;
     }
 
