@@ -2,9 +2,23 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
+#[cfg(feature = "tls")]
+#[path = "../support/certificate.rs"]
+mod certificate;
 #[path = "../support/failover.rs"]
 mod failover;
+#[path = "../support/isolation.rs"]
+mod isolation;
+mod recovery;
+mod replicas;
 mod rig;
+mod rights;
+#[path = "../support/runtimes.rs"]
+mod runtimes;
+#[path = "../support/states.rs"]
+mod states;
+#[cfg(feature = "tls")]
+mod tls;
 #[path = "../support/waiting.rs"]
 mod waiting;
 

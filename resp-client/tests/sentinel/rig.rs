@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use real_servers::{Kind, RealServer};
-use resp_client::{Builder, Client, Credentials};
+use resp_client::{Builder, Client, Credentials, cmd};
 
 use crate::waiting::{PATIENCE, until};
 
@@ -23,10 +23,21 @@ pub struct Rig {
 impl Rig {
     /// It starts no failover until [`Self::be_watchful`].
     pub async fn start() -> Option<Self> {
-        let server = Kind::Redis8.builder().args(["--requirepass", "data", "--masterauth", "data"]);
+        Self::start_with(None).await
+    }
+
+    /// Given a certificate and its key, they use TLS among themselves and offer it to clients.
+    pub async fn start_with(tls: Option<(Vec<u8>, Vec<u8>)>) -> Option<Self> {
+        let mut base = Kind::Redis8.builder();
+        if let Some((certificate, key)) = tls.clone() {
+            base = base.tls(certificate, key);
+            base = base.args(["--tls-ca-cert-file", "tls.crt", "--tls-replication", "yes"]);
+        }
+        let server = base.clone().args(["--requirepass", "data", "--masterauth", "data"]);
+        let server = server.args(["--enable-debug-command", "yes"]);
         let server = server.args(["--repl-diskless-sync-delay", "0"]);
         let primary = server.clone().start()?;
-        let port = primary.port().to_string();
+        let port = if tls.is_some() { primary.tls_port() } else { primary.port() }.to_string();
         let replica = server.args(["--replicaof", "127.0.0.1", &port]).start()?;
         let nodes = [connect(&primary, "data").await, connect(&replica, "data").await];
         until("the replica has a copy", async || {
@@ -44,7 +55,7 @@ impl Rig {
         );
         let (mut sentinels, mut watchers) = (Vec::new(), Vec::new());
         for _ in 0..3 {
-            let sentinel = Kind::Redis8.builder().sentinel(&config).start()?;
+            let sentinel = base.clone().sentinel(&config).start()?;
             let watcher = connect(&sentinel, "watch").await;
             // A busy machine must not make it stand aside for half a minute.
             watcher.raw::<()>("SENTINEL DEBUG").arg(("tilt-trigger", 600_000)).await.unwrap();
@@ -73,6 +84,19 @@ impl Rig {
             let setting = ("main", "down-after-milliseconds", 2000);
             watcher.raw::<()>("SENTINEL SET").arg(setting).await.unwrap();
         }
+    }
+
+    /// Has the sentinels promote the replica once it has every write, and waits until `redis`
+    /// has moved to it.
+    pub async fn fail_over(&self, redis: &Client) {
+        let copied = self.nodes[0].pipeline((cmd::publish("mark", 1), cmd::wait(1, PATIENCE)));
+        assert_eq!(copied.await.unwrap().1, 1);
+        self.watchers[1].raw::<()>("SENTINEL FAILOVER main").await.unwrap();
+        let id = async |client: &Client| {
+            client.info().section("server").await.unwrap().get("run_id").unwrap().to_owned()
+        };
+        let promoted = id(&self.nodes[1]).await;
+        until("the client has moved", async || id(redis).await == promoted).await;
     }
 
     /// Whether the second or the third sentinel gives the replica as the primary.
