@@ -11,11 +11,14 @@ mod clock;
 pub mod cmd;
 mod command;
 mod connection;
+pub mod declare;
 mod error;
 #[cfg(feature = "json")]
 mod json;
 mod pubsub;
 mod race;
+mod reply;
+mod request;
 mod routing;
 mod settings;
 mod stats;
@@ -30,15 +33,15 @@ pub use resp_codec::{Protocol, Value};
 
 pub use self::builder::Builder;
 pub use self::client::Client;
-pub use self::command::args::{Arg, Args, Each};
 pub use self::command::batch::{Batch, Pipeline};
-pub use self::command::reply::FromReply;
-pub use self::command::script::Script;
-pub use self::command::{Cmd, Command, declare};
+pub use self::command::{Cmd, Command};
 pub use self::error::{Error, ErrorKind, Outcome, Result};
 #[cfg(feature = "json")]
 pub use self::json::Json;
 pub use self::pubsub::{Gap, Message, Subscription};
+pub use self::reply::FromReply;
+pub use self::request::args::{Arg, Args, Each};
+pub use self::request::script::Script;
 pub use self::settings::Credentials;
 pub use self::stats::Stats;
 pub use self::streaming::{Consumer, Follower, Scan};

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::clock::{self, Backoff};
 use crate::command::executor::{Route, Routed};
-use crate::command::reply::Reply;
-use crate::command::request::Request;
 use crate::declare::Key;
+use crate::reply::Reply;
+use crate::request::Request;
 use crate::routing::Pinned;
 use crate::{Args, Batch, Client, Cmd, Command, Error, ErrorKind, Result};
 

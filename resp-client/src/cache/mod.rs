@@ -13,10 +13,10 @@ use std::time::{Duration, Instant};
 use resp_codec::{Frame, OwnedFrame};
 
 use self::store::{Lookup, Store};
-use crate::command::request::Request;
 use crate::connection::Replies;
 use crate::declare::Key;
 use crate::race::Boxed;
+use crate::request::Request;
 use crate::routing::Router;
 use crate::{Error, Result, Stats, clock};
 

@@ -8,7 +8,7 @@ use lru::LruCache;
 use resp_codec::{Frame, OwnedFrame};
 
 use crate::Stats;
-use crate::command::request::Request;
+use crate::request::Request;
 
 /// What the containers and the allocator take for an entry and for each of its keys, and what the
 /// decoder notes for each element of a reply. A test holds these to the memory really in use.

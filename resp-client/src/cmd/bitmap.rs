@@ -1,9 +1,9 @@
 //! Strings as rows of bits. Bit 0 is the highest bit of the first byte.
 
-use super::range::indexes;
 use super::read::none_if_negative;
-use crate::command::integer::Digits;
 use crate::declare::Key;
+use crate::request::integer::Digits;
+use crate::types::range::indexes;
 use crate::types::{BitField, BitOp, IndexRange, Integer, Overflow};
 use crate::{Arg, Args, commands};
 

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use crate::command::parts::whole_millis;
 use crate::declare::{Millis, Reply};
+use crate::request::parts::whole_millis;
 use crate::types::{ClientKind, Info};
 use crate::{Arg, Args, Result, commands};
 

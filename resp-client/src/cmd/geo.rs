@@ -1,7 +1,7 @@
 //! Places on Earth, which are kept in a sorted set.
 
-use crate::command::integer::Count;
 use crate::declare::{Key, Options, Reply};
+use crate::request::integer::Count;
 use crate::types::{Area, Coordinates, Distance, GeoMatch, Integer};
 use crate::{Arg, Args, Result, commands};
 

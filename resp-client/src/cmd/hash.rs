@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, empty_if_idle, zero_if_idle};
-use crate::command::integer::{Count, Digits, Negated};
 use crate::declare::{Counted, CountedPairs, Fields, Key, Millis, Options, Reply};
+use crate::request::integer::{Count, Digits, Negated};
 use crate::types::{Expiry, ExpiryChange, Integer, Ttl};
 use crate::{Arg, Args, commands};
 

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use crate::command::integer::Count;
 use crate::declare::{Key, Millis, Options, Reply};
+use crate::request::integer::Count;
 use crate::types::{Expiry, Integer, KeyType, Ttl, Wait};
 use crate::{Arg, Args, Result, commands};
 

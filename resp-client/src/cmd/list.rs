@@ -1,9 +1,9 @@
 //! Lists. The head is on the left.
 
-use super::range::indexes;
 use super::read::{empty_if_null, none_if_negative};
-use crate::command::integer::{Count, Digits, Negated};
 use crate::declare::{Counted, Key, Reply, Slot};
+use crate::request::integer::{Count, Digits, Negated};
+use crate::types::range::indexes;
 use crate::types::{End, IndexRange, Integer, Wait};
 use crate::{Arg, Args, Result, commands};
 

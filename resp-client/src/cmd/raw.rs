@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::blocking::Blocking;
 use crate::command::executor::Routed;
-use crate::command::request::Request;
 use crate::declare::Key;
 use crate::futures::CmdFuture;
+use crate::request::Request;
 use crate::{Args, Cmd, Command, Each, FromReply, Result};
 
 /// Starts any command by its name, such as `"LOLWUT"` or `"CONFIG GET"`.

@@ -1,7 +1,7 @@
 //! Single steps of a scan, for callers who keep the cursor. [`Scan`](crate::Scan) takes them all.
 
-use crate::command::integer::Count;
 use crate::declare::Key;
+use crate::request::integer::Count;
 use crate::types::{Integer, KeyType};
 use crate::{Arg, commands};
 

@@ -1,7 +1,7 @@
 //! Lua scripts.
 
-use crate::command::script::ByHash;
 use crate::declare::{Counted, Key};
+use crate::request::script::ByHash;
 use crate::{Args, Script, commands};
 
 commands! {

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::Flush;
-use crate::command::integer::Count;
 use crate::declare::{Fields, Key, Reply};
+use crate::request::integer::Count;
 use crate::types::{Info, Integer, SlowCommand, time};
 use crate::{Arg, Args, Result, commands};
 

@@ -1,8 +1,8 @@
 //! Sets.
 
 use super::empty::{MayBeEmpty, empty_if_idle, zero_if_idle};
-use crate::command::integer::{Count, Negated};
 use crate::declare::{Counted, Key};
+use crate::request::integer::{Count, Negated};
 use crate::types::Integer;
 use crate::{Arg, Args, commands};
 

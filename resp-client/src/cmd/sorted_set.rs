@@ -1,10 +1,10 @@
 //! Sorted sets. A member comes ahead of its score, in arguments as in replies.
 
 use super::empty::{MayBeEmpty, empty_if_idle, zero_if_idle};
-use super::range::{LexRange, Reversed, indexes, members, scores};
 use super::{InterCard, MPop};
-use crate::command::integer::{Count, Negated};
 use crate::declare::{Counted, Key, Options, Reply};
+use crate::request::integer::{Count, Negated};
+use crate::types::range::{LexRange, Reversed, indexes, members, scores};
 use crate::types::{IndexRange, Integer, ScoreRange, Wait};
 use crate::{Arg, Args, Each, commands};
 

@@ -6,11 +6,11 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::range::ids;
 use super::read::empty_if_null;
-use crate::command::integer::Count;
-use crate::command::parts::whole_millis;
 use crate::declare::{Counted, Fields, Key, Options, Request};
+use crate::request::integer::Count;
+use crate::request::parts::whole_millis;
+use crate::types::range::ids;
 use crate::types::{
     Deletion, Integer, StreamEntry, StreamId, StreamInfo, StreamPosition, Trim, Wait,
 };

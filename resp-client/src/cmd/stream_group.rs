@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use super::XDelete;
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::range::ids;
 use super::read::empty_if_null;
 use super::stream::{AllFrom, Streams};
-use crate::command::integer::Count;
 use crate::declare::{Counted, Key, Millis, Options, Reply};
+use crate::request::integer::Count;
+use crate::types::range::ids;
 use crate::types::{
     Claimed, ConsumerInfo, Deletion, GroupInfo, Integer, Nack, PendingEntry, PendingSummary,
     StreamEntry, StreamId, StreamPosition, Wait,

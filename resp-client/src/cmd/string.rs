@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, empty_if_idle};
-use super::range::indexes;
-use crate::command::integer::Digits;
 use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Millis, Reply};
+use crate::request::integer::Digits;
+use crate::types::range::indexes;
 use crate::types::{CommonRuns, Increment, IndexRange, Integer};
 use crate::{Arg, Args, commands};
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use tracing::Instrument;
 
-use super::args::for_tuples;
 use super::executor::{Route, Routed};
-use super::reply::{Decode, Reply};
-use super::request::Request;
-use super::script;
 use crate::connection::Replies;
+use crate::reply::{Decode, Reply};
+use crate::request::Request;
+use crate::request::args::for_tuples;
+use crate::request::script;
 use crate::{Command, Error, ErrorKind, Outcome, Result, clock};
 
 /// Commands to send together: a tuple of up to 12, or any iterator of commands or of such tuples.

@@ -10,9 +10,9 @@ use tracing::Span;
 
 use super::Cmd;
 use super::executor::{Route, Routed};
-use super::reply::{Decode, Reply};
-use super::request::Request;
 use crate::connection::Ticket;
+use crate::reply::{Decode, Reply};
+use crate::request::Request;
 use crate::{Error, Result, clock};
 
 /// A command under way. It is queued when first polled, and dropping it is always safe.

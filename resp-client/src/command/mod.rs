@@ -1,24 +1,14 @@
 //! Commands as values: their arguments, their reply types and their futures.
 
-pub(crate) mod args;
 pub(crate) mod batch;
 pub(crate) mod call;
-pub mod declare;
 pub(crate) mod executor;
-mod fields;
-pub(crate) mod integer;
-mod macros;
-pub(crate) mod parts;
-pub(crate) mod reply;
-pub(crate) mod request;
-pub(crate) mod script;
-pub(crate) mod wire;
 
 use std::fmt;
 use std::time::Duration;
 
-use self::reply::Decode;
-use self::request::Request;
+use crate::reply::Decode;
+use crate::request::Request;
 use crate::{Args, Value};
 
 /// A command whose reply is an `R`.

@@ -15,8 +15,8 @@ use slab::Slab;
 
 use super::Replies;
 use crate::clock::{FOREVER, after};
-use crate::command::request::Request;
-use crate::command::wire::Wire;
+use crate::request::Request;
+use crate::request::wire::Wire;
 use crate::settings::Settings;
 use crate::transport::Outgoing;
 use crate::{Error, ErrorKind, Outcome, Result};

@@ -24,8 +24,8 @@ pub use self::inbox::{Gap, Message};
 use self::roaming::Roaming;
 use self::topics::{Kind, Topic};
 use crate::clock::Backoff;
-use crate::command::request::Request;
 use crate::declare::Key;
+use crate::request::Request;
 use crate::{Args, Client, Error, ErrorKind, Result, clock};
 
 impl Client {

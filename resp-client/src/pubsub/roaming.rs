@@ -11,8 +11,8 @@ use bytes::Bytes;
 
 use super::{Gap, Kind, Subscription};
 use crate::clock::{self, Backoff};
-use crate::command::request::Request;
 use crate::race::Boxed;
+use crate::request::Request;
 use crate::{Client, Each, Error, ErrorKind, Result};
 
 pub(super) struct Roaming {

@@ -12,7 +12,7 @@ use resp_codec::Frame;
 use tokio::sync::oneshot;
 
 use super::inbox::{Gap, Inbox, Message};
-use crate::command::request::Request;
+use crate::request::Request;
 use crate::transport::Outgoing;
 use crate::{Error, ErrorKind, Result};
 

@@ -9,10 +9,10 @@ use resp_codec::OwnedFrame;
 use super::pool::{Lease, Pool};
 use super::retry::{Retry, Setback};
 use crate::Result;
-use crate::command::request::Request;
 use crate::connection::{Connection, Health, Replies, Ticket};
 use crate::pubsub::Hub;
 use crate::race::Race;
+use crate::request::Request;
 use crate::settings::Settings;
 use crate::transport::{Endpoint, Link};
 

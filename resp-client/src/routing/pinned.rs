@@ -9,8 +9,8 @@ use resp_codec::OwnedFrame;
 use super::cluster::{Cluster, Slot, Span};
 use super::pool::Lease;
 use crate::cache::Cache;
-use crate::command::request::Request;
 use crate::connection::Replies;
+use crate::request::Request;
 use crate::{Error, ErrorKind, Outcome, Result};
 
 pub(crate) struct Pinned {

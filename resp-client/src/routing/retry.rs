@@ -5,8 +5,8 @@ use std::time::Instant;
 use resp_codec::OwnedFrame;
 
 use crate::clock::Backoff;
-use crate::command::request::Request;
 use crate::connection::Replies;
+use crate::request::Request;
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Outcome, Result};
 

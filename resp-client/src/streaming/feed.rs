@@ -7,8 +7,8 @@ use bytes::Bytes;
 
 use super::{Handle, Page, Source};
 use crate::clock::{self, Backoff};
-use crate::command::reply::Decode;
 use crate::declare::{Reply, Request};
+use crate::reply::Decode;
 use crate::types::{StreamEntry, StreamId, StreamPosition};
 use crate::{Args, Client, Cmd, Command, Error, ErrorKind, FromReply, Result, cmd};
 

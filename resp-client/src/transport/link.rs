@@ -11,9 +11,9 @@ use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::Stream;
 use super::endpoint::Revocable;
-use crate::command::request::Request;
-use crate::command::wire::Wire;
 use crate::error::Cause;
+use crate::request::Request;
+use crate::request::wire::Wire;
 use crate::{Args, Error, ErrorKind, Result};
 
 /// The read buffer starts at the first size, and doubles up to the second while reads fill it.

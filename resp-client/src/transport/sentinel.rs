@@ -13,8 +13,8 @@ use resp_codec::{Frame, Protocol};
 use tokio::sync::watch;
 
 use super::{Address, Link};
-use crate::command::reply::Reply;
 use crate::race::{Boxed, first_success, unless};
+use crate::reply::Reply;
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Outcome, Result, clock};
 

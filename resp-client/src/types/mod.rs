@@ -5,6 +5,7 @@ mod function;
 mod geo;
 mod key;
 mod list;
+pub(crate) mod range;
 mod server;
 mod stream;
 mod stream_group;
@@ -17,6 +18,7 @@ pub use self::function::{Function, FunctionStats, Library};
 pub use self::geo::{Area, Coordinates, Distance, GeoMatch};
 pub use self::key::{Expiry, ExpiryChange, KeyType, Ttl};
 pub use self::list::End;
+pub use self::range::{IndexRange, LexRange, ScoreRange};
 pub use self::server::{ClientKind, Info, SlowCommand};
 pub use self::stream::{Deletion, StreamEntry, StreamInfo, Trim};
 pub use self::stream_group::{
@@ -24,6 +26,5 @@ pub use self::stream_group::{
 };
 pub use self::stream_id::{StreamId, StreamPosition};
 pub use self::string::{CommonRun, CommonRuns, Increment};
-pub use crate::cmd::range::{IndexRange, LexRange, ScoreRange};
-pub use crate::command::integer::Integer;
-pub use crate::command::parts::Wait;
+pub use crate::request::integer::Integer;
+pub use crate::request::parts::Wait;

@@ -12,9 +12,9 @@ use resp_codec::OwnedFrame;
 use super::map::Member;
 use super::{Cluster, Slot};
 use crate::Result;
-use crate::command::request::Request;
 use crate::connection::Replies;
 use crate::race::Race;
+use crate::request::Request;
 use crate::routing::retry::{Retry, Setback};
 
 static ASKING: LazyLock<Request> = LazyLock::new(|| Request::of("ASKING"));

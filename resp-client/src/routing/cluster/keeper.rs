@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use super::Cluster;
 use super::layout::{Stretch, read_layout};
 use super::map::{Member, Role};
-use crate::command::request::Request;
 use crate::connection::Health;
 use crate::race::{Boxed, first_success};
+use crate::request::Request;
 use crate::transport::Address;
 use crate::{Error, ErrorKind, Outcome, Result, clock};
 

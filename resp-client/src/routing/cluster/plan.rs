@@ -12,7 +12,7 @@ use super::delivery::Delivery;
 use super::scan::Walk;
 use super::{Cluster, Slot, Span, only};
 use crate::command::batch::outcome_of_all;
-use crate::command::request::Request;
+use crate::request::Request;
 use crate::{Each, Error, Result};
 
 pub(super) enum Plan<'a> {

@@ -11,7 +11,7 @@ use super::Slot;
 use super::map::Map;
 use super::plan::{compose, encoder};
 use super::slot::CRC;
-use crate::command::request::Request;
+use crate::request::Request;
 use crate::{Each, Error, Result};
 
 /// Redis uses 14 of them for the slot, and the rest for the buckets of that slot's table.

@@ -2,7 +2,7 @@
 
 use crc::{CRC_16_XMODEM, Crc};
 
-use crate::command::request::Request;
+use crate::request::Request;
 use crate::{Error, Result};
 
 pub(super) static CRC: Crc<u16> = Crc::<u16>::new(&CRC_16_XMODEM);

@@ -1,13 +1,13 @@
 //! The parts from which [`commands!`](crate::commands) declares a command.
 
-pub use super::args::Slot;
-pub use super::executor::Handle;
+pub use crate::command::executor::Handle;
 #[doc(hidden)]
-pub use super::executor::Routed as Awaitable;
-pub use super::fields::Fields;
-pub use super::parts::{Counted, CountedPairs, Key, KeyPairs, Millis, Options};
-pub use super::reply::Reply;
-pub use super::request::Request;
+pub use crate::command::executor::Routed as Awaitable;
+pub use crate::reply::Reply;
+pub use crate::request::Request;
+pub use crate::request::args::Slot;
+pub use crate::request::fields::Fields;
+pub use crate::request::parts::{Counted, CountedPairs, Key, KeyPairs, Millis, Options};
 
 /// In a builder's type: none of a group of options that exclude each other is chosen yet.
 #[derive(Clone, Copy, Debug)]

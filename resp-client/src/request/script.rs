@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 use resp_codec::OwnedFrame;
 
-use super::request::Request;
+use super::Request;
 use super::wire::Wire;
 use crate::Args;
 use crate::connection::Replies;
@@ -39,7 +39,7 @@ pub struct Script {
     source: OnceLock<Arc<Source>>,
 }
 
-pub(super) struct Source {
+pub(crate) struct Source {
     text: Cow<'static, str>,
     sha1: String,
 }
@@ -95,13 +95,13 @@ impl Args for ByHash<'_> {
 }
 
 /// What to send in place of a request whose script the server did not have.
-pub(super) fn second_attempt(request: &Request, reply: &OwnedFrame) -> Option<Request> {
+pub(crate) fn second_attempt(request: &Request, reply: &OwnedFrame) -> Option<Request> {
     request.script().filter(|_| is_unknown_script(reply)).map(|script| with_source(request, script))
 }
 
 /// Lets the first call of each script in a transaction carry the source. Unlike a load ahead of
 /// `MULTI`, that leaves no moment for another client's `SCRIPT FLUSH`.
-pub(super) fn embed(requests: &mut [Request]) {
+pub(crate) fn embed(requests: &mut [Request]) {
     let mut seen = HashSet::new();
     for request in requests {
         let Some(script) = request.script() else { continue };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::{Bytes, BytesMut};
 use resp_codec::DoubleText;
 
-use super::request::Request;
+use super::Request;
 
 /// A value that is exactly one argument: text, bytes, a number, or `Json` of anything.
 ///
@@ -192,7 +192,7 @@ macro_rules! for_tuples {
         for_tuples!($apply [$($done)* $type $index] $($rest)*);
     };
 }
-pub(super) use for_tuples;
+pub(crate) use for_tuples;
 
 macro_rules! tuple {
     ($($type:ident $index:tt)*) => {

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use super::Request;
 use super::args::Slot;
-use super::request::Request;
 use crate::{Arg, Args};
 
 /// Marks arguments as keys, by which a command is routed.

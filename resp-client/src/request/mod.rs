@@ -1,5 +1,12 @@
 //! A command as RESP, with what routing and retrying must know about it.
 
+pub(crate) mod args;
+pub(crate) mod fields;
+pub(crate) mod integer;
+pub(crate) mod parts;
+pub(crate) mod script;
+pub(crate) mod wire;
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +14,8 @@ use std::time::Duration;
 use resp_codec::{Encoder, Output, Protocol};
 use smallvec::SmallVec;
 
-use super::script::Source;
-use super::wire::Wire;
+use self::script::Source;
+use self::wire::Wire;
 use crate::{Args, Each, Error, Result};
 
 /// Stands for the array's header until the arguments are counted.
@@ -21,21 +28,21 @@ pub struct Request {
     count: u32,
     /// A bit for each of the first arguments, set if that is a key. The name is bit 0.
     near_keys: u32,
-    pub(super) read_only: bool,
-    pub(super) idempotent: bool,
+    pub(crate) read_only: bool,
+    pub(crate) idempotent: bool,
     rare: Option<Box<Rare>>,
 }
 
 /// What few requests have, kept apart so that the others are small to move.
 #[derive(Clone, Default)]
-pub(super) struct Rare {
+pub(crate) struct Rare {
     /// The positions of the keys that `near_keys` has no bit for, in order.
     far_keys: Vec<u32>,
     /// Where options go, if not at the end.
-    pub(super) options: Option<Mark>,
+    pub(crate) options: Option<Mark>,
     /// How long the server may hold the reply back.
     wait: Option<Duration>,
-    pub(super) timeout: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
     invalid: Option<Error>,
     /// Whether `PING` has taken its place, which has no use for its options.
     idle: bool,
@@ -111,13 +118,13 @@ impl Request {
     }
 
     /// Takes back the arguments since `start`, none of which is a key.
-    pub(super) fn truncate(&mut self, start: Mark) {
+    pub(crate) fn truncate(&mut self, start: Mark) {
         self.wire.truncate(start.byte);
         self.count = start.count;
     }
 
     /// Writes arguments at an earlier place, and gives the place behind them.
-    pub(super) fn insert(&mut self, at: Mark, arguments: impl Args) -> Mark {
+    pub(crate) fn insert(&mut self, at: Mark, arguments: impl Args) -> Mark {
         let end = self.mark();
         arguments.write_args(self);
         let (bytes, count) = (self.wire.len() - end.byte, self.count - end.count);
@@ -134,7 +141,7 @@ impl Request {
     }
 
     #[inline]
-    pub(super) fn add_option(&mut self, option: impl Args) {
+    pub(crate) fn add_option(&mut self, option: impl Args) {
         match self.rare.as_deref() {
             Some(Rare { idle: true, .. }) => {}
             Some(&Rare { options: Some(at), .. }) => {
@@ -166,12 +173,12 @@ impl Request {
         }
     }
 
-    pub(super) fn set_script(&mut self, script: Option<Arc<Source>>) {
+    pub(crate) fn set_script(&mut self, script: Option<Arc<Source>>) {
         self.rare().script = script;
     }
 
     /// A sealed copy with another name and first argument.
-    pub(super) fn with_start(&self, name: &str, first: &str) -> Self {
+    pub(crate) fn with_start(&self, name: &str, first: &str) -> Self {
         let Self { wire, .. } = Self::of((name, first, Each(self.arguments().skip(2))));
         Self { wire, ..self.clone() }
     }
@@ -180,7 +187,7 @@ impl Request {
         self.rare().wait = Some(wait);
     }
 
-    pub(super) fn rare(&mut self) -> &mut Rare {
+    pub(crate) fn rare(&mut self) -> &mut Rare {
         self.rare.get_or_insert_default()
     }
 
@@ -253,7 +260,7 @@ impl Request {
     }
 
     #[inline]
-    pub(super) fn script(&self) -> Option<&Source> {
+    pub(crate) fn script(&self) -> Option<&Source> {
         self.rare.as_ref()?.script.as_deref()
     }
 

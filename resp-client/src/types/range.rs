@@ -9,7 +9,7 @@ use crate::declare::Request;
 use crate::types::{Integer, StreamId};
 
 /// The first and last index. Negative ones count from the end, so `..-1` leaves out the last item.
-pub(super) fn indexes(range: impl IndexRange) -> (i64, i64) {
+pub(crate) fn indexes(range: impl IndexRange) -> (i64, i64) {
     const EMPTY: (i64, i64) = (1, 0);
     let range = range.indexes();
     let first = match range.start_bound() {
@@ -29,7 +29,7 @@ pub(super) fn indexes(range: impl IndexRange) -> (i64, i64) {
 }
 
 /// The lowest and highest score.
-pub(super) fn scores(range: impl ScoreRange) -> impl Args {
+pub(crate) fn scores(range: impl ScoreRange) -> impl Args {
     let range = range.scores();
     let spell = |bound: Bound<&f64>, unbounded| {
         end(bound.map(|&score| DoubleText::new(score).as_bytes().to_vec()), "", unbounded)
@@ -38,13 +38,13 @@ pub(super) fn scores(range: impl ScoreRange) -> impl Args {
 }
 
 /// The first and last name.
-pub(super) fn members(range: impl LexRange) -> impl Args {
+pub(crate) fn members(range: impl LexRange) -> impl Args {
     let (first, last) = range.members();
     [end(first, "[", "-"), end(last, "[", "+")]
 }
 
 /// The first and last ID.
-pub(super) fn ids(range: impl RangeBounds<StreamId>) -> [Vec<u8>; 2] {
+pub(crate) fn ids(range: impl RangeBounds<StreamId>) -> [Vec<u8>; 2] {
     let spell =
         |bound: Bound<&StreamId>, unbounded| end(bound.map(|id| id.to_string()), "", unbounded);
     [spell(range.start_bound(), "-"), spell(range.end_bound(), "+")]
@@ -59,7 +59,7 @@ fn end(bound: Bound<impl AsRef<[u8]>>, included: &str, unbounded: &str) -> Vec<u
 }
 
 /// `REV` for a range of scores or names, whose ends Redis then wants the other way round.
-pub(super) struct Reversed;
+pub(crate) struct Reversed;
 
 impl Args for Reversed {
     fn write_args(self, request: &mut Request) {

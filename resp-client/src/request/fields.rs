@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde::ser::{self, Impossible};
 use serde::{Serialize, Serializer};
 
-use super::request::Request;
+use super::Request;
 use crate::Args;
 
 /// Names and values from a struct, a map, a list of pairs or one pair, as in `HSET`.
@@ -53,7 +53,7 @@ struct Writer<'a> {
     request: &'a mut Request,
     role: Role,
     /// Where the name starts whose value comes next.
-    name_at: Option<super::request::Mark>,
+    name_at: Option<super::Mark>,
     bytes: Vec<u8>,
 }
 
