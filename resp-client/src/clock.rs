@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
 
-/// Stands for "never". It is short enough to be added to any `Instant`.
-pub(crate) const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
+pub(crate) use crate::request::FOREVER;
 
 #[inline]
 pub(crate) fn after(start: Instant, span: Duration) -> Instant {

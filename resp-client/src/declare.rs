@@ -4,10 +4,10 @@ pub use crate::command::executor::Handle;
 #[doc(hidden)]
 pub use crate::command::executor::Routed as Awaitable;
 pub use crate::reply::Reply;
-pub use crate::request::Request;
 pub use crate::request::args::Slot;
 pub use crate::request::fields::Fields;
-pub use crate::request::parts::{Counted, CountedPairs, Key, KeyPairs, Millis, Options};
+pub use crate::request::parts::{Counted, CountedPairs, Key, KeyPairs, Millis, OneSlot, Options};
+pub use crate::request::{Merge, Properties, Request};
 
 /// In a builder's type: none of a group of options that exclude each other is chosen yet.
 #[derive(Clone, Copy, Debug)]

@@ -22,6 +22,9 @@ struct Details {
     outcome: Outcome,
     command: Option<Box<str>>,
     message: Box<str>,
+    /// What the text has ahead of the message, and behind it.
+    context: String,
+    hint: String,
     source: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
@@ -102,7 +105,16 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string().into();
         let outcome = Outcome::NotSent;
-        Self(Box::new(Details { kind, outcome, command: None, message, source: None }))
+        let (context, hint) = Default::default();
+        Self(Box::new(Details {
+            kind,
+            outcome,
+            command: None,
+            message,
+            context,
+            hint,
+            source: None,
+        }))
     }
 
     pub(crate) fn config(message: impl fmt::Display) -> Self {
@@ -145,6 +157,27 @@ impl Error {
         self
     }
 
+    /// Puts what the client was doing ahead of the text. The kind and the code stay.
+    #[cold]
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn with_context(mut self, what: impl fmt::Display) -> Self {
+        self.0.context = format!("{what}: {}", self.0.context);
+        self
+    }
+
+    /// Puts advice behind the text. [`Self::server_message`] stays as the server sent it.
+    #[cold]
+    pub(crate) fn with_hint(mut self, hint: impl fmt::Display) -> Self {
+        self.0.hint = format!("{}; {hint}", self.0.hint);
+        self
+    }
+
+    /// Whether the server says that it has no such command or subcommand.
+    pub(crate) fn is_unknown_command(&self) -> bool {
+        let text = self.server_message().unwrap_or_default().to_ascii_lowercase();
+        text.starts_with("err unknown command") || text.starts_with("err unknown subcommand")
+    }
+
     pub(crate) fn message(&self) -> &str {
         &self.0.message
     }
@@ -152,12 +185,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { kind, outcome, command, message, .. } = &*self.0;
+        let Details { kind, outcome, command, message, context, hint, .. } = &*self.0;
+        f.write_str(context)?;
         match (command, kind) {
             (None, _) => f.write_str(message),
             (Some(name), ErrorKind::Server | ErrorKind::Mismatch) => write!(f, "{name}: {message}"),
             (Some(name), _) => write!(f, "{name}: {message} ({outcome})"),
-        }
+        }?;
+        f.write_str(hint)
     }
 }
 
@@ -177,5 +212,18 @@ impl From<resp_codec::DeserializeError> for Error {
     #[cold]
     fn from(error: resp_codec::DeserializeError) -> Self {
         error.server_error().map_or_else(|| Self::mismatch(&error), Self::server)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn context_and_hints_change_only_the_text() {
+        let error = Error::server(b"WRONGPASS no").in_command("auth");
+        let error = error.with_context("logging in").with_hint("ask").with_context("connecting");
+        assert_eq!(error.to_string(), "connecting: logging in: AUTH: WRONGPASS no; ask");
+        assert_eq!(error.server_message(), Some("WRONGPASS no"));
     }
 }

@@ -35,7 +35,7 @@ impl Cache {
         deadline: Instant,
     ) -> Boxed<'a, Result<OwnedFrame>> {
         Box::pin(async move {
-            if !is_cacheable(request) {
+            if !request.is_cacheable() {
                 let _writing = self.writing([request]);
                 return router.send(request, deadline, None).await;
             }
@@ -128,8 +128,7 @@ impl<'r, I: Iterator<Item = &'r Request>> Drop for Writing<'_, 'r, I> {
         for request in self.1.by_ref().filter(|request| !request.is_read_only()) {
             let mut store = self.0.store();
             request.keys().for_each(|key| store.invalidate(key));
-            let is_named = |name: &str| request.name().eq_ignore_ascii_case(name);
-            if ["FLUSHALL", "FLUSHDB", "SWAPDB"].into_iter().any(is_named) {
+            if request.clears_cache() {
                 store.clear();
             }
         }
@@ -142,22 +141,4 @@ fn shortest(ttls: &Replies) -> Option<Duration> {
         let millis = reply.as_ref().ok()?.frame().as_integer()?;
         Some(millis.try_into().map_or(shortest, |it| shortest.min(Duration::from_millis(it))))
     })
-}
-
-/// Whether the reply depends on nothing but the arguments and the values of the keys among them.
-fn is_cacheable(request: &Request) -> bool {
-    #[rustfmt::skip]
-    let is_pure = matches!(
-        request.name(),
-        "GET" | "MGET" | "GETRANGE" | "STRLEN" | "LCS" | "DIGEST" | "EXISTS" | "TYPE"
-            | "GETBIT" | "BITCOUNT" | "BITPOS" | "BITFIELD_RO"
-            | "HGET" | "HMGET" | "HGETALL" | "HEXISTS" | "HKEYS" | "HVALS" | "HLEN" | "HSTRLEN"
-            | "LINDEX" | "LLEN" | "LPOS" | "LRANGE"
-            | "SCARD" | "SISMEMBER" | "SMISMEMBER" | "SMEMBERS"
-            | "SDIFF" | "SINTER" | "SINTERCARD" | "SUNION"
-            | "ZCARD" | "ZCOUNT" | "ZLEXCOUNT" | "ZSCORE" | "ZMSCORE" | "ZRANGE" | "ZRANK"
-            | "ZREVRANK" | "ZDIFF" | "ZINTER" | "ZINTERCARD" | "ZUNION"
-            | "GEODIST" | "GEOHASH" | "GEOPOS" | "GEOSEARCH"
-    );
-    is_pure && request.is_read_only() && request.keys().next().is_some()
 }

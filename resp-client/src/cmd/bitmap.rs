@@ -14,12 +14,12 @@ commands! {
     }
 
     /// Gets a bit. Those past the end are clear.
-    read fn getbit(key: impl Arg, offset: impl Integer) -> bool {
+    read(cacheable) fn getbit(key: impl Arg, offset: impl Integer) -> bool {
         "GETBIT", Key(key), Digits(offset)
     }
 
     /// Counts the bits that are set.
-    read fn bitcount(key: impl Arg) -> u64 { "BITCOUNT", Key(key) } => BitRange {
+    read(cacheable) fn bitcount(key: impl Arg) -> u64 { "BITCOUNT", Key(key) } => BitRange {
         one Range {
             /// Only within these bytes. Negative indexes count from the end.
             fn bytes(range: impl IndexRange) { indexes(range) }
@@ -29,7 +29,7 @@ commands! {
     }
 
     /// Finds the first bit with this value. Without a range, the bit behind the end counts as clear.
-    read fn bitpos(key: impl Arg, bit: bool) -> Option<u64> as none_if_negative {
+    read(cacheable) fn bitpos(key: impl Arg, bit: bool) -> Option<u64> as none_if_negative {
         "BITPOS", Key(key), bit
     } => BitRange
 
@@ -54,7 +54,8 @@ commands! {
     }
 
     /// Reads integers within a string.
-    read fn bitfield_ro(key: impl Arg, fields: impl IntoIterator<Item = BitField>) -> Vec<i64> {
+    read(cacheable)
+    fn bitfield_ro(key: impl Arg, fields: impl IntoIterator<Item = BitField>) -> Vec<i64> {
         "BITFIELD_RO", Key(key), fields.into_iter().map(|field| ("GET", field))
     }
 }

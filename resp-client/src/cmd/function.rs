@@ -9,17 +9,19 @@ use crate::{Arg, Args, commands};
 
 commands! {
     /// Calls a function with keys and arguments, for either of which `()` is none. Redis 7.0.
-    write fn fcall<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
+    write(runs_script, since(7, 0))
+    fn fcall<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
         "FCALL", function, Counted(Key(keys)), arguments
     }
 
     /// As [`fcall`], for a function with the flag `no-writes`. Redis 7.0.
-    read fn fcall_ro<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
+    read(runs_script, since(7, 0))
+    fn fcall_ro<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
         "FCALL_RO", function, Counted(Key(keys)), arguments
     }
 
     /// Loads a library, whose first line is `#!lua name=…`, and gives that name. Redis 7.0.
-    write fn function_load(source: impl Arg) -> String {
+    write(primaries(Same), since(7, 0)) fn function_load(source: impl Arg) -> String {
         "FUNCTION", "LOAD", Options, source
     } => FunctionLoad {
         one Replacing {
@@ -29,13 +31,14 @@ commands! {
     }
 
     /// Deletes a library, which must exist. Redis 7.0.
-    write fn function_delete(library: &str) -> () { "FUNCTION", "DELETE", library }
+    write(primaries(Same), since(7, 0))
+    fn function_delete(library: &str) -> () { "FUNCTION", "DELETE", library }
 
     /// Deletes all libraries. Redis 7.0.
-    write fn function_flush() -> () { "FUNCTION", "FLUSH" } => Flush
+    write(primaries(Same), since(7, 0)) fn function_flush() -> () { "FUNCTION", "FLUSH" } => Flush
 
     /// Describes the libraries. Redis 7.0.
-    read fn function_list() -> Vec<Library> { "FUNCTION", "LIST" } => FunctionList {
+    read(since(7, 0)) fn function_list() -> Vec<Library> { "FUNCTION", "LIST" } => FunctionList {
         one Pattern {
             /// Only those whose name matches a glob pattern (`LIBRARYNAME`).
             fn matching(pattern: impl Arg) { "LIBRARYNAME", pattern }
@@ -47,10 +50,10 @@ commands! {
     }
 
     /// Gets all libraries in the server's own format, for [`function_restore`]. Redis 7.0.
-    read fn function_dump() -> Bytes { "FUNCTION", "DUMP" }
+    read(since(7, 0)) fn function_dump() -> Bytes { "FUNCTION", "DUMP" }
 
     /// Loads the libraries that [`function_dump`] gave. Redis 7.0.
-    write fn function_restore(dump: impl Arg) -> () {
+    write(primaries(Same), since(7, 0)) fn function_restore(dump: impl Arg) -> () {
         "FUNCTION", "RESTORE", dump
     } => FunctionRestore {
         one Policy {
@@ -64,9 +67,10 @@ commands! {
     }
 
     /// Counts the libraries and functions, and names the one that is running. Redis 7.0.
-    read fn function_stats() -> FunctionStats as FunctionStats::read { "FUNCTION", "STATS" }
+    read(since(7, 0))
+    fn function_stats() -> FunctionStats as FunctionStats::read { "FUNCTION", "STATS" }
 
     /// Stops the running function, if it has not written yet. Send it from another client than the
     /// one that waits for the function. Redis 7.0.
-    write fn function_kill() -> () { "FUNCTION", "KILL" }
+    write(primaries(Any), since(7, 0)) fn function_kill() -> () { "FUNCTION", "KILL" }
 }

@@ -25,24 +25,25 @@ commands! {
     }
 
     /// Gets the places of members, in their order. They are kept to within a metre.
-    read fn geopos(key: impl Arg, members: impl Args) -> Vec<Option<Coordinates>> as read_places {
+    read(cacheable)
+    fn geopos(key: impl Arg, members: impl Args) -> Vec<Option<Coordinates>> as read_places {
         "GEOPOS", Key(key), members
     }
 
     /// Gets the places of members as standard geohashes, in their order.
-    read fn geohash(key: impl Arg, members: impl Args) -> Vec<Option<String>> {
+    read(cacheable) fn geohash(key: impl Arg, members: impl Args) -> Vec<Option<String>> {
         "GEOHASH", Key(key), members
     }
 
     /// Gets the distance between two members, if both exist.
-    read fn geodist(key: impl Arg, first: impl Arg, second: impl Arg)
+    read(cacheable) fn geodist(key: impl Arg, first: impl Arg, second: impl Arg)
         -> Option<Distance> as read_distance
     {
         "GEODIST", Key(key), first, second
     }
 
     /// Gets the members within an area around a place.
-    read fn geosearch<T>(key: impl Arg, center: Coordinates, area: Area) -> T {
+    read(cacheable) fn geosearch<T>(key: impl Arg, center: Coordinates, area: Area) -> T {
         "GEOSEARCH", Key(key), "FROMLONLAT", center, area
     } => GeoSearch {
         one Order {
@@ -68,7 +69,7 @@ commands! {
     }
 
     /// As [`geosearch`], around a member, which must exist.
-    read fn geosearch_around<T>(key: impl Arg, member: impl Arg, area: Area) -> T {
+    read(cacheable) fn geosearch_around<T>(key: impl Arg, member: impl Arg, area: Area) -> T {
         "GEOSEARCH", Key(key), "FROMMEMBER", member, area
     } => GeoSearch
 

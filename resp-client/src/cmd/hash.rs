@@ -23,7 +23,7 @@ commands! {
     }
 
     /// Sets fields and their expiry, and says whether it did. Redis 8.0.
-    write fn hsetex(key: impl Arg, fields: impl Serialize) -> bool {
+    write(since(8, 0)) fn hsetex(key: impl Arg, fields: impl Serialize) -> bool {
         "HSETEX", Key(key), Options, "FIELDS", CountedPairs(Fields(fields))
     } => HSetEx {
         one Condition {
@@ -43,23 +43,24 @@ commands! {
     }
 
     /// Gets a field's value. Ask for an `Option` if it may be missing.
-    read fn hget<T>(key: impl Arg, field: impl Arg) -> T { "HGET", Key(key), field }
+    read(cacheable) fn hget<T>(key: impl Arg, field: impl Arg) -> T { "HGET", Key(key), field }
 
     /// Gets the values of fields, in their order: usually into a `Vec<Option<_>>` or a tuple.
-    read fn hmget<T>(key: impl Arg, fields: impl Args) -> T as empty_if_idle {
+    read(cacheable) fn hmget<T>(key: impl Arg, fields: impl Args) -> T as empty_if_idle {
         "HMGET", Key(key), MayBeEmpty(fields)
     }
 
     /// Gets all fields, as a struct, a map or pairs. A missing key gives `None` to an `Option`.
-    read fn hgetall<T>(key: impl Arg) -> T as Reply::none_if_empty { "HGETALL", Key(key) }
+    read(cacheable)
+    fn hgetall<T>(key: impl Arg) -> T as Reply::none_if_empty { "HGETALL", Key(key) }
 
     /// As [`hmget`], and deletes the fields. Redis 8.0.
-    write fn hgetdel<T>(key: impl Arg, fields: impl Args) -> T {
+    write(since(8, 0)) fn hgetdel<T>(key: impl Arg, fields: impl Args) -> T {
         "HGETDEL", Key(key), "FIELDS", Counted(fields)
     }
 
     /// As [`hmget`], and changes the fields' expiry. Redis 8.0.
-    write fn hgetex<T>(key: impl Arg, fields: impl Args) -> T {
+    write(since(8, 0)) fn hgetex<T>(key: impl Arg, fields: impl Args) -> T {
         "HGETEX", Key(key), Options, "FIELDS", Counted(fields)
     } => HGetEx {
         one Expiry {
@@ -78,19 +79,20 @@ commands! {
     }
 
     /// Says whether a field exists.
-    read fn hexists(key: impl Arg, field: impl Arg) -> bool { "HEXISTS", Key(key), field }
+    read(cacheable)
+    fn hexists(key: impl Arg, field: impl Arg) -> bool { "HEXISTS", Key(key), field }
 
     /// Counts the fields.
-    read fn hlen(key: impl Arg) -> u64 { "HLEN", Key(key) }
+    read(cacheable) fn hlen(key: impl Arg) -> u64 { "HLEN", Key(key) }
 
     /// Gets the length of a field's value in bytes, which is 0 for a missing one.
-    read fn hstrlen(key: impl Arg, field: impl Arg) -> u64 { "HSTRLEN", Key(key), field }
+    read(cacheable) fn hstrlen(key: impl Arg, field: impl Arg) -> u64 { "HSTRLEN", Key(key), field }
 
     /// Gets the names of all fields.
-    read fn hkeys<T>(key: impl Arg) -> T { "HKEYS", Key(key) }
+    read(cacheable) fn hkeys<T>(key: impl Arg) -> T { "HKEYS", Key(key) }
 
     /// Gets the values of all fields.
-    read fn hvals<T>(key: impl Arg) -> T { "HVALS", Key(key) }
+    read(cacheable) fn hvals<T>(key: impl Arg) -> T { "HVALS", Key(key) }
 
     /// Adds an integer to a field, and gives the result. A missing field counts as 0.
     write fn hincrby(key: impl Arg, field: impl Arg, amount: impl Integer) -> i64 {
@@ -121,7 +123,8 @@ commands! {
     } => HRandField
 
     /// Makes fields expire after a time, and says what became of each. Redis 7.4.
-    write fn hexpire(key: impl Arg, fields: impl Args, ttl: Duration) -> Vec<ExpiryChange> {
+    write(since(7, 4))
+    fn hexpire(key: impl Arg, fields: impl Args, ttl: Duration) -> Vec<ExpiryChange> {
         "HPEXPIRE", Key(key), Millis(ttl), Options, "FIELDS", Counted(fields)
     } => HExpire {
         one Condition {
@@ -137,22 +140,23 @@ commands! {
     }
 
     /// Makes fields expire at a time, and says what became of each. Redis 7.4.
-    write fn hexpireat(key: impl Arg, fields: impl Args, time: SystemTime) -> Vec<ExpiryChange> {
+    write(since(7, 4))
+    fn hexpireat(key: impl Arg, fields: impl Args, time: SystemTime) -> Vec<ExpiryChange> {
         "HPEXPIREAT", Key(key), Millis(time), Options, "FIELDS", Counted(fields)
     } => HExpire
 
     /// Removes the expiry of fields, and says what became of each. Redis 7.4.
-    write fn hpersist(key: impl Arg, fields: impl Args) -> Vec<ExpiryChange> {
+    write(since(7, 4)) fn hpersist(key: impl Arg, fields: impl Args) -> Vec<ExpiryChange> {
         "HPERSIST", Key(key), "FIELDS", Counted(fields)
     }
 
     /// Gets the time that each field has left. Redis 7.4.
-    read fn httl(key: impl Arg, fields: impl Args) -> Vec<Ttl> {
+    read(since(7, 4)) fn httl(key: impl Arg, fields: impl Args) -> Vec<Ttl> {
         "HPTTL", Key(key), "FIELDS", Counted(fields)
     }
 
     /// Gets the time at which each field expires. Redis 7.4.
-    read fn hexpiretime(key: impl Arg, fields: impl Args) -> Vec<Expiry> {
+    read(since(7, 4)) fn hexpiretime(key: impl Arg, fields: impl Args) -> Vec<Expiry> {
         "HPEXPIRETIME", Key(key), "FIELDS", Counted(fields)
     }
 }

@@ -10,8 +10,8 @@ commands! {
     /// Estimates the number of different elements in all of the keys together.
     read fn pfcount(keys: impl Args) -> u64 { "PFCOUNT", Key(keys) }
 
-    /// Notes in the destination all that the sources have noted.
-    write fn pfmerge(destination: impl Arg, sources: impl Args) -> () {
-        "PFMERGE", Key((destination, sources))
+    /// Notes in the destination all that the other keys have noted.
+    write fn pfmerge(destination: impl Arg, keys: impl Args) -> () {
+        "PFMERGE", Key((destination, keys))
     }
 }

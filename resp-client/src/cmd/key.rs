@@ -12,22 +12,26 @@ use crate::{Arg, Args, Result, commands};
 
 commands! {
     /// Deletes keys, and counts those that existed.
-    write fn del(keys: impl Args) -> u64 as zero_if_idle { "DEL", MayBeEmpty(Key(keys)) }
+    write(by_key(Sum))
+    fn del(keys: impl Args) -> u64 as zero_if_idle { "DEL", MayBeEmpty(Key(keys)) }
 
     /// As [`del`], but the server frees the memory in the background.
-    write fn unlink(keys: impl Args) -> u64 as zero_if_idle { "UNLINK", MayBeEmpty(Key(keys)) }
+    write(by_key(Sum))
+    fn unlink(keys: impl Args) -> u64 as zero_if_idle { "UNLINK", MayBeEmpty(Key(keys)) }
 
     /// Says whether a key exists.
-    read fn exists(key: impl Arg) -> bool { "EXISTS", Key(key) }
+    read(cacheable, by_key(Sum)) fn exists(key: impl Arg) -> bool { "EXISTS", Key(key) }
 
     /// Counts the keys that exist, each as often as it is named.
-    read fn exists_count(keys: impl Args) -> u64 as zero_if_idle { "EXISTS", MayBeEmpty(Key(keys)) }
+    read(cacheable, by_key(Sum))
+    fn exists_count(keys: impl Args) -> u64 as zero_if_idle { "EXISTS", MayBeEmpty(Key(keys)) }
 
     /// Marks keys as used just now, and counts those that exist.
-    read fn touch(keys: impl Args) -> u64 as zero_if_idle { "TOUCH", MayBeEmpty(Key(keys)) }
+    read(primary_only, by_key(Sum))
+    fn touch(keys: impl Args) -> u64 as zero_if_idle { "TOUCH", MayBeEmpty(Key(keys)) }
 
     /// Gets the type of a key's value (`TYPE`).
-    read fn key_type(key: impl Arg) -> Option<KeyType> as read_type { "TYPE", Key(key) }
+    read(cacheable) fn key_type(key: impl Arg) -> Option<KeyType> as read_type { "TYPE", Key(key) }
 
     /// Makes a key expire after a time, and says whether it did. Zero deletes the key.
     write fn expire(key: impl Arg, ttl: Duration) -> bool {
@@ -59,13 +63,13 @@ commands! {
     read fn ttl(key: impl Arg) -> Ttl { "PTTL", Key(key) }
 
     /// Gets the time at which a key expires. Redis 7.0.
-    read fn expiretime(key: impl Arg) -> Expiry { "PEXPIRETIME", Key(key) }
+    read(since(7, 0)) fn expiretime(key: impl Arg) -> Expiry { "PEXPIRETIME", Key(key) }
 
     /// Gets all keys that match a glob pattern. The server does nothing else while it searches.
-    read fn keys<T>(pattern: impl Arg) -> T { "KEYS", pattern }
+    read(primaries(Concatenation)) fn keys<T>(pattern: impl Arg) -> T { "KEYS", pattern }
 
     /// Gets some key, or null from an empty database.
-    read fn randomkey<T>() -> T { "RANDOMKEY" }
+    read(primaries(Any)) fn randomkey<T>() -> T { "RANDOMKEY" }
 
     /// Renames a key, replacing any that has the new name.
     write fn rename(key: impl Arg, new_name: impl Arg) -> () { "RENAME", Key((key, new_name)) }
@@ -146,13 +150,15 @@ commands! {
 
     /// Waits until so many replicas have the earlier writes of its pipeline, and counts those that
     /// do. It concerns one connection's writes, so it is of use only in a pipeline behind them.
-    write fn wait(replicas: u32, limit: impl Into<Wait>) -> u32 {
+    write(awaits_replication, primaries(Least))
+    fn wait(replicas: u32, limit: impl Into<Wait>) -> u32 {
         "WAIT", replicas, limit.into().millis()
     }
 
     /// As [`wait`], until the writes are on disk: here if `local`, and on so many replicas. Gives
     /// whether they are here, and on how many replicas. Redis 7.2.
-    write fn waitaof(local: bool, replicas: u32, limit: impl Into<Wait>) -> (bool, u32) {
+    write(awaits_replication, primaries(Least), since(7, 2))
+    fn waitaof(local: bool, replicas: u32, limit: impl Into<Wait>) -> (bool, u32) {
         "WAITAOF", local, replicas, limit.into().millis()
     }
 
@@ -160,10 +166,10 @@ commands! {
     read fn object_encoding(key: impl Arg) -> Option<String> { "OBJECT", "ENCODING", Key(key) }
 
     /// Gets a key's logarithmic access counter. It needs an LFU eviction policy.
-    read fn object_freq(key: impl Arg) -> Option<u8> { "OBJECT", "FREQ", Key(key) }
+    read(primary_only) fn object_freq(key: impl Arg) -> Option<u8> { "OBJECT", "FREQ", Key(key) }
 
     /// Gets the time since a key was used, in whole seconds.
-    read fn object_idletime(key: impl Arg) -> Option<Duration> as read_seconds {
+    read(primary_only) fn object_idletime(key: impl Arg) -> Option<Duration> as read_seconds {
         "OBJECT", "IDLETIME", Key(key)
     }
 
@@ -200,7 +206,7 @@ commands! {
     }
 
     /// As [`sort`], in the form that only reads. Redis 7.0.
-    read fn sort_ro<T>(key: impl Arg) -> T { "SORT_RO", Key(key) } => Sort
+    read(since(7, 0)) fn sort_ro<T>(key: impl Arg) -> T { "SORT_RO", Key(key) } => Sort
 
     /// As [`sort`], but stores the result as a list and gives its length.
     write fn sort_store(key: impl Arg, destination: impl Arg) -> u64 {

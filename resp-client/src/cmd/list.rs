@@ -48,7 +48,7 @@ commands! {
     }
 
     /// Takes from one end of the first list that is not empty, and gives its key too. Redis 7.0.
-    write fn lmpop<K, V>(keys: impl Args, end: End) -> Option<(K, Vec<V>)> {
+    write(since(7, 0)) fn lmpop<K, V>(keys: impl Args, end: End) -> Option<(K, Vec<V>)> {
         "LMPOP", Counted(Key(keys)), end
     } => MPop {
         one Amount {
@@ -58,7 +58,8 @@ commands! {
     }
 
     /// As [`lmpop`], but waits for an element. `None` means that the wait ran out. Redis 7.0.
-    write fn blmpop<K, V>(keys: impl Args, end: End, wait: impl Into<Wait>) -> Option<(K, Vec<V>)> {
+    write(since(7, 0))
+    fn blmpop<K, V>(keys: impl Args, end: End, wait: impl Into<Wait>) -> Option<(K, Vec<V>)> {
         "BLMPOP", wait.into().seconds(), Counted(Key(keys)), end
     } => MPop
 
@@ -76,13 +77,14 @@ commands! {
     }
 
     /// Counts the elements.
-    read fn llen(key: impl Arg) -> u64 { "LLEN", Key(key) }
+    read(cacheable) fn llen(key: impl Arg) -> u64 { "LLEN", Key(key) }
 
     /// Gets the element at an index, or null. Negative indexes count from the tail.
-    read fn lindex<T>(key: impl Arg, index: impl Integer) -> T { "LINDEX", Key(key), Digits(index) }
+    read(cacheable)
+    fn lindex<T>(key: impl Arg, index: impl Integer) -> T { "LINDEX", Key(key), Digits(index) }
 
     /// Gets a range of elements, such as `..` or `0..10`. Negative indexes count from the tail.
-    read fn lrange<T>(key: impl Arg, range: impl IndexRange) -> T {
+    read(cacheable) fn lrange<T>(key: impl Arg, range: impl IndexRange) -> T {
         "LRANGE", Key(key), indexes(range)
     }
 
@@ -119,7 +121,7 @@ commands! {
     }
 
     /// Finds the index of an element.
-    read fn lpos(key: impl Arg, element: impl Arg) -> Option<u64> {
+    read(cacheable) fn lpos(key: impl Arg, element: impl Arg) -> Option<u64> {
         "LPOS", Key(key), element
     } => LPos {
         one Start {

@@ -8,15 +8,18 @@
 /// ```
 /// use std::time::Duration;
 ///
-/// use resp_client::Arg;
 /// use resp_client::declare::{Key, Millis, Reply};
+/// use resp_client::{Arg, Args};
 ///
 /// resp_client::commands! {
 ///     /// Commands for notes.
 ///     pub trait Notes;
 ///
 ///     /// Gets a note.
-///     read fn note<T>(key: impl Arg) -> T { "GET", Key(key) }
+///     read(cacheable) fn note<T>(key: impl Arg) -> T { "GET", Key(key) }
+///
+///     /// Deletes notes, wherever they are in a cluster, and counts them.
+///     write(by_key(Sum)) fn discard(keys: impl Args) -> u64 { "DEL", Key(keys) }
 ///
 ///     /// Saves a note.
 ///     write fn jot(key: impl Arg, text: &str) -> () { "SET", Key(key), text } => Jot {
@@ -43,6 +46,7 @@
 /// | Part | Meaning |
 /// | --- | --- |
 /// | `read`, `write` | A `read` changes nothing, so it may be repeated or go to a replica. |
+/// | `read(…)`, `write(…)` | More properties, such as `read(cacheable, since(7, 4))`: any methods of [`Properties`](crate::declare::Properties). They say whether the cache may answer it, and how a cluster splits it and [merges](crate::declare::Merge) the replies. |
 /// | `<T>` | Types that the caller chooses for the reply. Each is a [`FromReply`](crate::FromReply). |
 /// | `as path` | A `fn(Reply) -> Result<R>` that reads the reply, in place of serde. |
 /// | `{ … }` | The name and up to 11 [`Args`](crate::Args). [`declare`](crate::declare) has those that mark keys and the like, and [`Wait`](crate::types::Wait) makes a command a blocking one. |
@@ -59,13 +63,15 @@ macro_rules! commands {
         $(#[$trait_meta:meta])* $vis:vis trait $Trait:ident;
         $(
             $(#[$meta:meta])*
-            $access:ident fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?)
+            $access:ident $(($($property:tt)*))?
+            fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?)
             -> $reply:ty $(as $decode:path)? { $($part:expr),+ $(,)? }
             $(=> $Builder:ident $({ $($options:tt)* })?)?
         )*
     ) => {
         $($crate::__command! {
-            @function [$(#[$meta])*] $vis $access $name [$($($T)*)?] ($($arg: $type),*) [$reply]
+            @function [$(#[$meta])*] $vis [$access $($($property)*)?]
+            $name [$($($T)*)?] ($($arg: $type),*) [$reply]
             [$($decode)?] [$($part),+] $($Builder $({ $($options)* })?)?
         })*
 
@@ -82,14 +88,20 @@ macro_rules! commands {
     // This crate's own, which are inherent methods.
     ($(
         $(#[$meta:meta])*
-        $access:ident fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?)
-        -> $reply:ty $(as $decode:path)? { $($part:expr),+ $(,)? }
+        $access:ident $(($($property:tt)*))?
+        fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?)
+        -> $reply:ty $(as $decode:path)? { $($part:tt)+ }
         $(=> $Builder:ident $({ $($options:tt)* })?)?
     )*) => {
         $($crate::__command! {
-            @function [$(#[$meta])*] pub $access $name [$($($T)*)?] ($($arg: $type),*) [$reply]
-            [$($decode)?] [$($part),+] $($Builder $({ $($options)* })?)?
+            @function [$(#[$meta])*] pub [$access $($($property)*)?]
+            $name [$($($T)*)?] ($($arg: $type),*) [$reply]
+            [$($decode)?] [$($part)+] $($Builder $({ $($options)* })?)?
         })*
+        pub(super) const ROWS: &[super::table::Row] = {
+            use super::table::row;
+            &[$(row!($crate::__command!(@properties $access $($($property)*)?); $($part)+)),*]
+        };
         $crate::__command! { @handles {$($crate::__command! {
             @method [$(#[$meta])*] [pub] $name [$($($T)*)?] ($($arg: $type),*) [$reply] $($Builder)?
         })*}}
@@ -110,6 +122,12 @@ macro_rules! __command {
     (@type [$reply:ty] [$on:ty]) => { $crate::Cmd<$reply, $on> };
     (@type [$reply:ty] [$on:ty] $Builder:ident) => { $Builder<$reply, $on> };
 
+    (@properties $access:ident $($property:ident $(($($value:expr),*))?),* $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::declare::Merge::*;
+        $crate::declare::Properties::$access()$(.$property($($($value),*)?))*
+    }};
+
     (@decoder) => { |reply| reply.parse() };
     (@decoder $decode:path) => { |reply| $decode(reply) };
 
@@ -125,7 +143,7 @@ macro_rules! __command {
         }
     };
 
-    (@function [$($meta:tt)*] $vis:vis $access:ident $name:ident [$($T:ident)*]
+    (@function [$($meta:tt)*] $vis:vis [$($properties:tt)*] $name:ident [$($T:ident)*]
         ($($arg:ident: $type:ty),*) [$reply:ty] [$($decode:path)?] [$($part:expr),+]
         $($Builder:ident $($options:tt)?)?
     ) => {
@@ -134,7 +152,8 @@ macro_rules! __command {
         $vis fn $name<$($T: $crate::FromReply),*>($($arg: $type),*)
             -> $crate::__command!(@type [$reply] [()] $($Builder)?)
         {
-            let command = $crate::Cmd::<$reply>::$access(
+            let command = $crate::Cmd::<$reply>::new(
+                const { $crate::__command!(@properties $($properties)*) },
                 ($($part,)+),
                 $crate::__command!(@decoder $($decode)?),
             );

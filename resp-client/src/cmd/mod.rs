@@ -28,6 +28,7 @@ mod sorted_set;
 mod stream;
 mod stream_group;
 mod string;
+mod table;
 #[cfg(test)]
 mod tests;
 

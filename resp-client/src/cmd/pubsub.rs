@@ -9,24 +9,27 @@ commands! {
     write fn publish(channel: impl Arg, message: impl Arg) -> u64 { "PUBLISH", channel, message }
 
     /// As [`publish`], to a shard channel. Redis 7.0.
-    write fn spublish(channel: impl Arg, message: impl Arg) -> u64 {
+    write(since(7, 0)) fn spublish(channel: impl Arg, message: impl Arg) -> u64 {
         "SPUBLISH", Key(channel), message
     }
 
     /// Gets the channels that have subscribers and match a glob pattern.
-    read fn pubsub_channels<T>(pattern: impl Arg) -> T { "PUBSUB", "CHANNELS", pattern }
+    read(all_nodes(Union))
+    fn pubsub_channels<T>(pattern: impl Arg) -> T { "PUBSUB", "CHANNELS", pattern }
 
     /// Gets each channel with its number of subscribers, as a map or as pairs.
-    read fn pubsub_numsub<T>(channels: impl Args) -> T { "PUBSUB", "NUMSUB", channels }
+    read(all_nodes(SumByName))
+    fn pubsub_numsub<T>(channels: impl Args) -> T { "PUBSUB", "NUMSUB", channels }
 
     /// Counts the patterns that have subscribers.
-    read fn pubsub_numpat() -> u64 { "PUBSUB", "NUMPAT" }
+    read(all_nodes(Sum)) fn pubsub_numpat() -> u64 { "PUBSUB", "NUMPAT" }
 
     /// As [`pubsub_channels`], for shard channels. Redis 7.0.
-    read fn pubsub_shardchannels<T>(pattern: impl Arg) -> T { "PUBSUB", "SHARDCHANNELS", pattern }
+    read(all_nodes(Union), since(7, 0))
+    fn pubsub_shardchannels<T>(pattern: impl Arg) -> T { "PUBSUB", "SHARDCHANNELS", pattern }
 
     /// As [`pubsub_numsub`], for shard channels. Redis 7.0.
-    read fn pubsub_shardnumsub<T>(channels: impl Args) -> T {
-        "PUBSUB", "SHARDNUMSUB", Key(channels)
+    read(all_nodes(SumByName), since(7, 0)) fn pubsub_shardnumsub<T>(channels: impl Args) -> T {
+        "PUBSUB", "SHARDNUMSUB", channels
     }
 }

@@ -12,16 +12,16 @@ use crate::{Arg, Args, Result, commands};
 
 commands! {
     /// Counts the database's keys.
-    read fn dbsize() -> u64 { "DBSIZE" }
+    read(primaries(Sum)) fn dbsize() -> u64 { "DBSIZE" }
 
     /// Deletes all keys of the database.
-    write fn flushdb() -> () { "FLUSHDB" } => Flush
+    write(clears_cache, primaries(Same)) fn flushdb() -> () { "FLUSHDB" } => Flush
 
     /// Deletes all keys of all databases.
-    write fn flushall() -> () { "FLUSHALL" } => Flush
+    write(clears_cache, primaries(Same)) fn flushall() -> () { "FLUSHALL" } => Flush
 
     /// Exchanges the contents of two databases.
-    write fn swapdb(first: u32, second: u32) -> () { "SWAPDB", first, second }
+    write(clears_cache) fn swapdb(first: u32, second: u32) -> () { "SWAPDB", first, second }
 
     /// Gets the server's time.
     read fn time() -> SystemTime as read_time { "TIME" }
@@ -39,13 +39,14 @@ commands! {
     read fn config_get<T>(patterns: impl Args) -> T { "CONFIG", "GET", patterns }
 
     /// Changes settings, from one pair, or with Redis 7.0 from a map or a list of pairs.
-    write fn config_set(settings: impl Serialize) -> () { "CONFIG", "SET", Fields(settings) }
+    write(not_in_cluster)
+    fn config_set(settings: impl Serialize) -> () { "CONFIG", "SET", Fields(settings) }
 
     /// Sets the counters of [`info()`] to zero.
-    write fn config_resetstat() -> () { "CONFIG", "RESETSTAT" }
+    write(not_in_cluster) fn config_resetstat() -> () { "CONFIG", "RESETSTAT" }
 
     /// Writes the settings to the server's configuration file.
-    write fn config_rewrite() -> () { "CONFIG", "REWRITE" }
+    write(not_in_cluster) fn config_rewrite() -> () { "CONFIG", "REWRITE" }
 
     /// Gets the bytes that a key and its value take.
     read fn memory_usage(key: impl Arg) -> Option<u64> {
@@ -72,15 +73,16 @@ commands! {
     read fn lastsave() -> SystemTime as read_unix_seconds { "LASTSAVE" }
 
     /// Gets at most `count` of the latest slow commands, the newest first.
-    read fn slowlog_get(count: impl Integer) -> Vec<SlowCommand> as SlowCommand::read_all {
+    read(all_nodes(Newest))
+    fn slowlog_get(count: impl Integer) -> Vec<SlowCommand> as SlowCommand::read_all {
         "SLOWLOG", "GET", Count(count)
     }
 
     /// Counts the slow commands that are kept.
-    read fn slowlog_len() -> u64 { "SLOWLOG", "LEN" }
+    read(all_nodes(Sum)) fn slowlog_len() -> u64 { "SLOWLOG", "LEN" }
 
     /// Forgets the slow commands.
-    write fn slowlog_reset() -> () { "SLOWLOG", "RESET" }
+    write(all_nodes(Same)) fn slowlog_reset() -> () { "SLOWLOG", "RESET" }
 
     /// Gets the name of the user that the client is logged in as.
     read fn acl_whoami() -> String { "ACL", "WHOAMI" }
@@ -89,10 +91,11 @@ commands! {
     read fn acl_users() -> Vec<String> { "ACL", "USERS" }
 
     /// Creates or changes a user, by rules such as `on`, `>password`, `~*` and `+@all`.
-    write fn acl_setuser(name: &str, rules: impl Args) -> () { "ACL", "SETUSER", name, rules }
+    write(not_in_cluster)
+    fn acl_setuser(name: &str, rules: impl Args) -> () { "ACL", "SETUSER", name, rules }
 
     /// Deletes users and closes their connections, and counts those that existed.
-    write fn acl_deluser(names: impl Args) -> u64 { "ACL", "DELUSER", names }
+    write(not_in_cluster) fn acl_deluser(names: impl Args) -> u64 { "ACL", "DELUSER", names }
 }
 
 fn read_time(reply: Reply<'_>) -> Result<SystemTime> {

@@ -18,16 +18,17 @@ commands! {
     }
 
     /// Counts the members.
-    read fn scard(key: impl Arg) -> u64 { "SCARD", Key(key) }
+    read(cacheable) fn scard(key: impl Arg) -> u64 { "SCARD", Key(key) }
 
     /// Gets all members, into a set or a `Vec`.
-    read fn smembers<T>(key: impl Arg) -> T { "SMEMBERS", Key(key) }
+    read(cacheable) fn smembers<T>(key: impl Arg) -> T { "SMEMBERS", Key(key) }
 
     /// Says whether this is a member.
-    read fn sismember(key: impl Arg, member: impl Arg) -> bool { "SISMEMBER", Key(key), member }
+    read(cacheable)
+    fn sismember(key: impl Arg, member: impl Arg) -> bool { "SISMEMBER", Key(key), member }
 
     /// Says of each whether it is a member.
-    read fn smismember(key: impl Arg, members: impl Args) -> Vec<bool> as empty_if_idle {
+    read(cacheable) fn smismember(key: impl Arg, members: impl Args) -> Vec<bool> as empty_if_idle {
         "SMISMEMBER", Key(key), MayBeEmpty(members)
     }
 
@@ -58,13 +59,13 @@ commands! {
     }
 
     /// Gets the members that are in all of the sets.
-    read fn sinter<T>(keys: impl Args) -> T { "SINTER", Key(keys) }
+    read(cacheable) fn sinter<T>(keys: impl Args) -> T { "SINTER", Key(keys) }
 
     /// Gets the members that are in any of the sets.
-    read fn sunion<T>(keys: impl Args) -> T { "SUNION", Key(keys) }
+    read(cacheable) fn sunion<T>(keys: impl Args) -> T { "SUNION", Key(keys) }
 
     /// Gets the members of the first set that are in none of the others.
-    read fn sdiff<T>(keys: impl Args) -> T { "SDIFF", Key(keys) }
+    read(cacheable) fn sdiff<T>(keys: impl Args) -> T { "SDIFF", Key(keys) }
 
     /// As [`sinter`], but stores the result and gives its size.
     write fn sinterstore(destination: impl Arg, keys: impl Args) -> u64 {
@@ -82,7 +83,8 @@ commands! {
     }
 
     /// Counts the members that are in all of the sets. Redis 7.0.
-    read fn sintercard(keys: impl Args) -> u64 { "SINTERCARD", Counted(Key(keys)) } => InterCard {
+    read(cacheable, since(7, 0))
+    fn sintercard(keys: impl Args) -> u64 { "SINTERCARD", Counted(Key(keys)) } => InterCard {
         one Bound {
             /// Stops counting at this number. 0 is no limit.
             fn limit(limit: u64) { "LIMIT", limit }

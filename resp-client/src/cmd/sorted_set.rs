@@ -52,28 +52,30 @@ commands! {
     }
 
     /// Counts the members.
-    read fn zcard(key: impl Arg) -> u64 { "ZCARD", Key(key) }
+    read(cacheable) fn zcard(key: impl Arg) -> u64 { "ZCARD", Key(key) }
 
     /// Counts the members in a range of scores.
-    read fn zcount(key: impl Arg, range: impl ScoreRange) -> u64 {
+    read(cacheable) fn zcount(key: impl Arg, range: impl ScoreRange) -> u64 {
         "ZCOUNT", Key(key), scores(range)
     }
 
     /// Counts the members in a range of names, if all have the same score.
-    read fn zlexcount(key: impl Arg, range: impl LexRange) -> u64 {
+    read(cacheable) fn zlexcount(key: impl Arg, range: impl LexRange) -> u64 {
         "ZLEXCOUNT", Key(key), members(range)
     }
 
     /// Gets a member's score.
-    read fn zscore(key: impl Arg, member: impl Arg) -> Option<f64> { "ZSCORE", Key(key), member }
+    read(cacheable)
+    fn zscore(key: impl Arg, member: impl Arg) -> Option<f64> { "ZSCORE", Key(key), member }
 
     /// Gets the scores of several members, in their order.
-    read fn zmscore(key: impl Arg, members: impl Args) -> Vec<Option<f64>> as empty_if_idle {
+    read(cacheable)
+    fn zmscore(key: impl Arg, members: impl Args) -> Vec<Option<f64>> as empty_if_idle {
         "ZMSCORE", Key(key), MayBeEmpty(members)
     }
 
     /// Gets a member's place, from 0 for the lowest score.
-    read fn zrank(key: impl Arg, member: impl Arg) -> Option<u64> {
+    read(cacheable) fn zrank(key: impl Arg, member: impl Arg) -> Option<u64> {
         "ZRANK", Key(key), member
     } => ZRank {
         last {
@@ -83,12 +85,12 @@ commands! {
     }
 
     /// Gets a member's place, from 0 for the highest score.
-    read fn zrevrank(key: impl Arg, member: impl Arg) -> Option<u64> {
+    read(cacheable) fn zrevrank(key: impl Arg, member: impl Arg) -> Option<u64> {
         "ZREVRANK", Key(key), member
     } => ZRank
 
     /// Gets the members in a range of places, such as `0..10`. Negative ones count from the end.
-    read fn zrange<T>(key: impl Arg, range: impl IndexRange) -> T {
+    read(cacheable) fn zrange<T>(key: impl Arg, range: impl IndexRange) -> T {
         "ZRANGE", Key(key), indexes(range)
     } => ZRange {
         one Order {
@@ -102,7 +104,7 @@ commands! {
     }
 
     /// Gets the members in a range of scores, such as `1.5..` or `..=0.0`.
-    read fn zrange_by_score<T>(key: impl Arg, range: impl ScoreRange) -> T {
+    read(cacheable) fn zrange_by_score<T>(key: impl Arg, range: impl ScoreRange) -> T {
         "ZRANGE", Key(key), scores(range), "BYSCORE"
     } => ZRangeByScore {
         one Order {
@@ -122,7 +124,7 @@ commands! {
     }
 
     /// Gets the members in a range of names, such as `"a".."b"`, if all have the same score.
-    read fn zrange_by_lex<T>(key: impl Arg, range: impl LexRange) -> T {
+    read(cacheable) fn zrange_by_lex<T>(key: impl Arg, range: impl LexRange) -> T {
         "ZRANGE", Key(key), members(range), "BYLEX"
     } => ZRangeByLex {
         one Order {
@@ -203,24 +205,24 @@ commands! {
     }
 
     /// Takes the lowest of the first set that is not empty, and gives its key too. Redis 7.0.
-    write fn zmpop_min<K, M>(keys: impl Args) -> Option<(K, Vec<(M, f64)>)> {
+    write(since(7, 0)) fn zmpop_min<K, M>(keys: impl Args) -> Option<(K, Vec<(M, f64)>)> {
         "ZMPOP", Counted(Key(keys)), "MIN"
     } => MPop
 
     /// As [`zmpop_min`], for the highest. Redis 7.0.
-    write fn zmpop_max<K, M>(keys: impl Args) -> Option<(K, Vec<(M, f64)>)> {
+    write(since(7, 0)) fn zmpop_max<K, M>(keys: impl Args) -> Option<(K, Vec<(M, f64)>)> {
         "ZMPOP", Counted(Key(keys)), "MAX"
     } => MPop
 
     /// As [`zmpop_min`], but waits for a member. `None` means that the wait ran out. Redis 7.0.
-    write fn bzmpop_min<K, M>(keys: impl Args, wait: impl Into<Wait>)
+    write(since(7, 0)) fn bzmpop_min<K, M>(keys: impl Args, wait: impl Into<Wait>)
         -> Option<(K, Vec<(M, f64)>)>
     {
         "BZMPOP", wait.into().seconds(), Counted(Key(keys)), "MIN"
     } => MPop
 
     /// As [`bzmpop_min`], for the highest. Redis 7.0.
-    write fn bzmpop_max<K, M>(keys: impl Args, wait: impl Into<Wait>)
+    write(since(7, 0)) fn bzmpop_max<K, M>(keys: impl Args, wait: impl Into<Wait>)
         -> Option<(K, Vec<(M, f64)>)>
     {
         "BZMPOP", wait.into().seconds(), Counted(Key(keys)), "MAX"
@@ -245,7 +247,7 @@ commands! {
     } => ZMembers
 
     /// Gets the members of the first set that are in none of the others.
-    read fn zdiff<T>(keys: impl Args) -> T { "ZDIFF", Counted(Key(keys)) } => ZMembers
+    read(cacheable) fn zdiff<T>(keys: impl Args) -> T { "ZDIFF", Counted(Key(keys)) } => ZMembers
 
     /// As [`zdiff`], but stores the result and gives its size.
     write fn zdiffstore(destination: impl Arg, keys: impl Args) -> u64 {
@@ -253,7 +255,8 @@ commands! {
     }
 
     /// Gets the members that are in any of the sets, in the order of their combined scores.
-    read fn zunion<T>(keys: impl Args) -> T { "ZUNION", Counted(Key(keys)) } => ZCombine {
+    read(cacheable)
+    fn zunion<T>(keys: impl Args) -> T { "ZUNION", Counted(Key(keys)) } => ZCombine {
         one Weights {
             /// Multiplies each set's scores by its factor first.
             fn weights(factors: impl IntoIterator<Item = f64>) { "WEIGHTS", Each(factors) }
@@ -275,7 +278,7 @@ commands! {
     }
 
     /// Gets the members that are in all of the sets, in the order of their combined scores.
-    read fn zinter<T>(keys: impl Args) -> T { "ZINTER", Counted(Key(keys)) } => ZCombine
+    read(cacheable) fn zinter<T>(keys: impl Args) -> T { "ZINTER", Counted(Key(keys)) } => ZCombine
 
     /// As [`zunion`], but stores the result and gives its size.
     write fn zunionstore(destination: impl Arg, keys: impl Args) -> u64 {
@@ -288,5 +291,6 @@ commands! {
     } => ZCombine
 
     /// Counts the members that are in all of the sets. Redis 7.0.
-    read fn zintercard(keys: impl Args) -> u64 { "ZINTERCARD", Counted(Key(keys)) } => InterCard
+    read(cacheable, since(7, 0))
+    fn zintercard(keys: impl Args) -> u64 { "ZINTERCARD", Counted(Key(keys)) } => InterCard
 }

@@ -105,7 +105,7 @@ commands! {
     }
 
     /// Deletes entries, and says what became of each. Redis 8.2.
-    write fn xdelex(key: impl Arg, ids: impl Args) -> Vec<Deletion> {
+    write(since(8, 2)) fn xdelex(key: impl Arg, ids: impl Args) -> Vec<Deletion> {
         "XDELEX", Key(key), Options, "IDS", Counted(ids)
     } => XDelete {
         one References {
@@ -136,7 +136,7 @@ commands! {
     }
 
     /// Sets how much a stream remembers for [`XAdd::dedup`]. Redis 8.6.
-    write fn xcfgset(key: impl Arg) -> () { "XCFGSET", Key(key) } => XCfgSet {
+    write(since(8, 6)) fn xcfgset(key: impl Arg) -> () { "XCFGSET", Key(key) } => XCfgSet {
         one Age {
             /// Remembers a message this long, rounded up to seconds.
             fn dedup_window(time: Duration) { "IDMP-DURATION", whole_millis(time).div_ceil(1000) }
@@ -164,6 +164,7 @@ impl<K: Arg, P: Into<StreamPosition>, I: IntoIterator<Item = (K, P)>> Args for S
     fn write_args(self, request: &mut Request) {
         let (keys, positions): (Vec<K>, Vec<StreamPosition>) =
             self.0.into_iter().map(|(key, from)| (key, from.into())).unzip();
+        request.reads_from_end = positions.contains(&StreamPosition::End);
         ("STREAMS", Key(keys), positions).write_args(request);
     }
 }
@@ -173,6 +174,7 @@ pub(super) struct AllFrom<A>(pub(super) A, pub(super) &'static str);
 
 impl<A: Args> Args for AllFrom<A> {
     fn write_args(self, request: &mut Request) {
+        request.reads_from_end = self.1 == "+";
         "STREAMS".write_args(request);
         let start = request.mark().count;
         Key(self.0).write_args(request);

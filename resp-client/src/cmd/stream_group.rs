@@ -61,7 +61,7 @@ commands! {
     write fn xreadgroup<K, T>(keys: impl Args, group: impl Arg, consumer: impl Arg)
         -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null
     {
-        "XREADGROUP", "GROUP", group, consumer, Options, AllFrom(keys, ">")
+        "XREADGROUP", ("GROUP", group, consumer), Options, AllFrom(keys, ">")
     } => XReadGroup {
         one Amount {
             /// Takes at most so many entries of each stream. 0 is no limit.
@@ -88,7 +88,7 @@ commands! {
         group: impl Arg,
         consumer: impl Arg,
     ) -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null {
-        "XREADGROUP", "GROUP", group, consumer, Options, Streams(streams)
+        "XREADGROUP", ("GROUP", group, consumer), Options, Streams(streams)
     } => XReadGroup
 
     /// Marks entries as done, and counts those that were pending.
@@ -97,12 +97,13 @@ commands! {
     }
 
     /// Marks entries as done and deletes them, and says what became of each. Redis 8.2.
-    write fn xackdel(key: impl Arg, group: impl Arg, ids: impl Args) -> Vec<Deletion> {
+    write(since(8, 2)) fn xackdel(key: impl Arg, group: impl Arg, ids: impl Args) -> Vec<Deletion> {
         "XACKDEL", Key(key), group, Options, "IDS", Counted(ids)
     } => XDelete
 
     /// Gives pending entries back, for anyone to claim at once, and counts them. Redis 8.8.
-    write fn xnack(key: impl Arg, group: impl Arg, reason: Nack, ids: impl Args) -> u64 {
+    write(since(8, 8))
+    fn xnack(key: impl Arg, group: impl Arg, reason: Nack, ids: impl Args) -> u64 {
         "XNACK", Key(key), group, reason, "IDS", Counted(ids)
     } => XNack {
         one Deliveries {

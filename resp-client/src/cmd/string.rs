@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, empty_if_idle};
-use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Millis, Reply};
+use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Millis, OneSlot, Reply};
 use crate::request::integer::Digits;
 use crate::types::range::indexes;
 use crate::types::{CommonRuns, Increment, IndexRange, Integer};
@@ -13,7 +13,7 @@ use crate::{Arg, Args, commands};
 
 commands! {
     /// Gets a value. Ask for an `Option` if the key may be missing.
-    read fn get<T>(key: impl Arg) -> T { "GET", Key(key) }
+    read(cacheable) fn get<T>(key: impl Arg) -> T { "GET", Key(key) }
 
     /// Sets a value, and removes any expiry. With a condition, says whether it did.
     write fn set(key: impl Arg, value: impl Arg) -> () { "SET", Key(key), value } => Set {
@@ -61,23 +61,25 @@ commands! {
     }
 
     /// Gets the values of several keys, in their order: usually into a `Vec<Option<_>>` or a tuple.
-    read fn mget<T>(keys: impl Args) -> T as empty_if_idle { "MGET", MayBeEmpty(Key(keys)) }
+    read(cacheable, by_key(InKeyOrder))
+    fn mget<T>(keys: impl Args) -> T as empty_if_idle { "MGET", MayBeEmpty(Key(keys)) }
 
     /// Sets several keys, from a map or a list of pairs.
-    write fn mset(pairs: impl Serialize) -> () { "MSET", MayBeEmpty(KeyPairs(Fields(pairs))) }
+    write(by_key(Same))
+    fn mset(pairs: impl Serialize) -> () { "MSET", MayBeEmpty(KeyPairs(Fields(pairs))) }
 
     /// Sets several keys if none of them exists, and says whether it did.
     write fn msetnx(pairs: impl Serialize) -> bool { "MSETNX", KeyPairs(Fields(pairs)) }
 
     /// Sets several keys with one expiry, and says whether it did. Redis 8.4.
-    write fn msetex(pairs: impl Serialize) -> bool {
+    write(by_key(Same), since(8, 4)) fn msetex(pairs: impl Serialize) -> bool {
         "MSETEX", CountedPairs(KeyPairs(Fields(pairs)))
     } => MSetEx {
         one Condition {
-            /// Only if none of the keys exists.
-            fn nx() { "NX" }
-            /// Only if all of the keys exist.
-            fn xx() { "XX" }
+            /// Only if none of the keys exists. In a cluster they must share a slot.
+            fn nx() { "NX", OneSlot }
+            /// Only if all of the keys exist. In a cluster they must share a slot.
+            fn xx() { "XX", OneSlot }
         }
         one Expiry {
             /// They expire after this time.
@@ -90,7 +92,7 @@ commands! {
     }
 
     /// Deletes a key, perhaps only for a certain value, and says whether it did. Redis 8.4.
-    write fn delex(key: impl Arg) -> bool { "DELEX", Key(key) } => DelEx {
+    write(since(8, 4)) fn delex(key: impl Arg) -> bool { "DELEX", Key(key) } => DelEx {
         one Condition {
             /// Only if the value is this one.
             fn if_eq(value: impl Arg) { "IFEQ", value }
@@ -104,16 +106,16 @@ commands! {
     }
 
     /// Gets a hash of a value, in hexadecimal. Redis 8.4.
-    read fn digest(key: impl Arg) -> Option<String> { "DIGEST", Key(key) }
+    read(cacheable, since(8, 4)) fn digest(key: impl Arg) -> Option<String> { "DIGEST", Key(key) }
 
     /// Adds bytes at the end, and gives the new length.
     write fn append(key: impl Arg, suffix: impl Arg) -> u64 { "APPEND", Key(key), suffix }
 
     /// Gets the length in bytes, which is 0 for a missing key.
-    read fn strlen(key: impl Arg) -> u64 { "STRLEN", Key(key) }
+    read(cacheable) fn strlen(key: impl Arg) -> u64 { "STRLEN", Key(key) }
 
     /// Gets a range of bytes. Negative indexes count from the end.
-    read fn getrange<T>(key: impl Arg, bytes: impl IndexRange) -> T {
+    read(cacheable) fn getrange<T>(key: impl Arg, bytes: impl IndexRange) -> T {
         "GETRANGE", Key(key), indexes(bytes)
     }
 
@@ -142,7 +144,7 @@ commands! {
     }
 
     /// Adds one or another amount within bounds, and sets an expiry. Redis 8.8.
-    write fn increx(key: impl Arg) -> Increment<i64> as Increment::read {
+    write(since(8, 8)) fn increx(key: impl Arg) -> Increment<i64> as Increment::read {
         "INCREX", Key(key)
     } => IncrEx {
         one Amount {
@@ -178,13 +180,16 @@ commands! {
     }
 
     /// Gets the longest common subsequence of two strings. Redis 7.0.
-    read fn lcs<T>(first: impl Arg, second: impl Arg) -> T { "LCS", Key((first, second)) }
+    read(cacheable, since(7, 0))
+    fn lcs<T>(first: impl Arg, second: impl Arg) -> T { "LCS", Key((first, second)) }
 
     /// Gets the length of the longest common subsequence of two strings. Redis 7.0.
-    read fn lcs_len(first: impl Arg, second: impl Arg) -> u64 { "LCS", Key((first, second)), "LEN" }
+    read(cacheable, since(7, 0))
+    fn lcs_len(first: impl Arg, second: impl Arg) -> u64 { "LCS", Key((first, second)), "LEN" }
 
     /// Finds where two strings have their longest common subsequence. Redis 7.0.
-    read fn lcs_idx(first: impl Arg, second: impl Arg) -> CommonRuns as CommonRuns::read {
+    read(cacheable, since(7, 0))
+    fn lcs_idx(first: impl Arg, second: impl Arg) -> CommonRuns as CommonRuns::read {
         "LCS", Key((first, second)), "IDX"
     } => LcsIdx {
         one Shortest {

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use tracing::Instrument;
 
 use super::executor::{Route, Routed};
+use crate::command::script;
 use crate::connection::Replies;
 use crate::reply::{Decode, Reply};
 use crate::request::Request;
 use crate::request::args::for_tuples;
-use crate::request::script;
 use crate::{Command, Error, ErrorKind, Outcome, Result, clock};
 
 /// Commands to send together: a tuple of up to 12, or any iterator of commands or of such tuples.

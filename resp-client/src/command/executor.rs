@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use resp_codec::OwnedFrame;
 
+use crate::command::script;
 use crate::connection::{Replies, Ticket};
 use crate::request::Request;
-use crate::request::script;
 use crate::routing::Pinned;
 use crate::{Client, Result};
 

@@ -3,12 +3,13 @@
 pub(crate) mod batch;
 pub(crate) mod call;
 pub(crate) mod executor;
+pub(crate) mod script;
 
 use std::fmt;
 use std::time::Duration;
 
 use crate::reply::Decode;
-use crate::request::Request;
+use crate::request::{Properties, Request};
 use crate::{Args, Value};
 
 /// A command whose reply is an `R`.
@@ -70,16 +71,9 @@ impl<R, On> Cmd<R, On> {
 #[doc(hidden)]
 impl<R> Cmd<R> {
     #[inline(always)]
-    pub fn write(arguments: impl Args, decode: Decode<R>) -> Self {
+    pub fn new(properties: Properties, arguments: impl Args, decode: Decode<R>) -> Self {
         let mut command = Self { request: Request::new(), decode, on: () };
-        arguments.write_args(&mut command.request);
-        command
-    }
-
-    #[inline(always)]
-    pub fn read(arguments: impl Args, decode: Decode<R>) -> Self {
-        let mut command = Self::write((), decode);
-        command.request.read_only = true;
+        command.request.properties = properties;
         arguments.write_args(&mut command.request);
         command
     }

@@ -6,7 +6,7 @@ use serde::ser::{self, Impossible};
 use serde::{Serialize, Serializer};
 
 use super::Request;
-use crate::Args;
+use super::args::Args;
 
 /// Names and values from a struct, a map, a list of pairs or one pair, as in `HSET`.
 ///

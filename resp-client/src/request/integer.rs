@@ -1,7 +1,6 @@
 //! Any of Rust's integer types as an index, a count or an amount.
 
-use super::args::Slot;
-use crate::Arg;
+use super::args::{Arg, Slot};
 
 /// An integer of any type. It cannot be implemented elsewhere.
 ///

@@ -3,20 +3,40 @@
 pub(crate) mod args;
 pub(crate) mod fields;
 pub(crate) mod integer;
+pub(crate) mod layout;
+mod merge;
 pub(crate) mod parts;
+mod properties;
+mod rewrite;
 pub(crate) mod script;
 pub(crate) mod wire;
 
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use resp_codec::{Encoder, Output, Protocol};
+use resp_codec::{Encoder, Limits, Output, Protocol, Token};
 use smallvec::SmallVec;
 
+use self::args::Args;
+pub use self::merge::Merge;
+pub(crate) use self::merge::compose;
+use self::parts::Unit;
+pub use self::properties::Properties;
+pub(crate) use self::properties::Spread;
+use self::properties::{
+    AWAITS_REPLICATION, CACHEABLE, CLEARS_CACHE, PRIMARY_ONLY, READS, RUNS_SCRIPT,
+};
 use self::script::Source;
 use self::wire::Wire;
-use crate::{Args, Each, Error, Result};
+use crate::error::{Error, Result};
+
+/// Stands for "never". It is short enough to be added to any `Instant`.
+pub(crate) const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
+
+/// For reading bytes that the client has written itself.
+const UNLIMITED: Limits = Limits::replies().max_bulk_len(usize::MAX);
 
 /// Stands for the array's header until the arguments are counted.
 const SHORT_HEADER: &[u8] = b"*0\r\n";
@@ -28,8 +48,12 @@ pub struct Request {
     count: u32,
     /// A bit for each of the first arguments, set if that is a key. The name is bit 0.
     near_keys: u32,
-    pub(crate) read_only: bool,
+    pub(crate) properties: Properties,
     pub(crate) idempotent: bool,
+    /// Whether the argument ahead of the first key is the number of keys.
+    counts_keys: bool,
+    /// Whether it reads a stream from wherever the stream ends when the request arrives.
+    pub(crate) reads_from_end: bool,
     rare: Option<Box<Rare>>,
 }
 
@@ -42,6 +66,8 @@ pub(crate) struct Rare {
     pub(crate) options: Option<Mark>,
     /// How long the server may hold the reply back.
     wait: Option<Duration>,
+    /// The position of the argument that gives `wait`, if that is known.
+    wait_argument: Option<(u32, Unit)>,
     pub(crate) timeout: Option<Duration>,
     invalid: Option<Error>,
     /// Whether `PING` has taken its place, which has no use for its options.
@@ -63,7 +89,16 @@ impl Request {
     pub(crate) fn new() -> Self {
         let mut wire = Wire::new();
         wire.append(SHORT_HEADER);
-        Self { wire, count: 0, near_keys: 0, read_only: false, idempotent: false, rare: None }
+        Self {
+            wire,
+            count: 0,
+            near_keys: 0,
+            properties: Properties::write(),
+            idempotent: false,
+            counts_keys: false,
+            reads_from_end: false,
+            rare: None,
+        }
     }
 
     /// A sealed request of the client's own, which may be sent twice.
@@ -76,12 +111,7 @@ impl Request {
 
     /// As [`Self::of`], for one that changes nothing.
     pub(crate) fn reading(words: impl Args) -> Self {
-        Self { read_only: true, ..Self::of(words) }
-    }
-
-    /// A sealed request with other words, which may be repeated if this one may.
-    pub(crate) fn reworded(&self, words: impl Args) -> Self {
-        Self { read_only: self.read_only, idempotent: self.idempotent, ..Self::of(words) }
+        Self { properties: Properties::read(), ..Self::of(words) }
     }
 
     /// Makes the command fail before it is sent, since an argument cannot be written.
@@ -129,15 +159,29 @@ impl Request {
         arguments.write_args(self);
         let (bytes, count) = (self.wire.len() - end.byte, self.count - end.count);
         self.wire.as_mut()[at.byte..].rotate_right(bytes);
-        let mut keys: SmallVec<[u32; 8]> = self.key_positions().collect();
-        for key in keys.iter_mut().filter(|key| **key >= at.count) {
-            *key = if *key < end.count { *key + count } else { *key - end.count + at.count };
+        let moved = |position| match position {
+            _ if position < at.count => position,
+            _ if position < end.count => position + count,
+            _ => position - end.count + at.count,
+        };
+        self.set_keys(self.key_positions().map(moved).collect());
+        if let Some((position, _)) = self.rare.as_mut().and_then(|it| it.wait_argument.as_mut()) {
+            *position = moved(*position);
         }
-        keys.sort_unstable();
+        Mark { byte: at.byte + bytes, count: at.count + count }
+    }
+
+    fn set_keys(&mut self, mut positions: SmallVec<[u32; 8]>) {
+        positions.sort_unstable();
+        positions.dedup();
         self.near_keys = 0;
         self.rare.iter_mut().for_each(|rare| rare.far_keys.clear());
-        keys.into_iter().for_each(|position| self.note_key(position));
-        Mark { byte: at.byte + bytes, count: at.count + count }
+        positions.into_iter().for_each(|position| self.note_key(position));
+    }
+
+    /// Keeps a cluster from splitting it or sending it to several nodes.
+    fn keep_whole(&mut self) {
+        self.properties.spread = Spread::One;
     }
 
     #[inline]
@@ -155,7 +199,9 @@ impl Request {
     #[cold]
     pub(crate) fn make_idle(&mut self) {
         if self.rare().invalid.is_none() {
-            *self = Self { read_only: self.read_only, idempotent: true, ..Self::new() };
+            let properties =
+                if self.is_read_only() { Properties::read() } else { Properties::write() };
+            *self = Self { properties, idempotent: true, ..Self::new() };
             self.push(b"PING");
             self.rare().idle = true;
         }
@@ -175,12 +221,6 @@ impl Request {
 
     pub(crate) fn set_script(&mut self, script: Option<Arc<Source>>) {
         self.rare().script = script;
-    }
-
-    /// A sealed copy with another name and first argument.
-    pub(crate) fn with_start(&self, name: &str, first: &str) -> Self {
-        let Self { wire, .. } = Self::of((name, first, Each(self.arguments().skip(2))));
-        Self { wire, ..self.clone() }
     }
 
     pub(crate) fn block_for(&mut self, wait: Duration) {
@@ -229,15 +269,14 @@ impl Request {
 
     /// The name and the arguments.
     pub(crate) fn arguments(&self) -> impl Iterator<Item = &[u8]> {
-        fn line(bytes: &[u8]) -> Option<(usize, &[u8])> {
-            let end = bytes.iter().position(|&byte| byte == b'\r')?;
-            Some((str::from_utf8(&bytes[1..end]).ok()?.parse().ok()?, &bytes[end + 2..]))
-        }
-        let mut rest = line(&self.wire).map_or(&[][..], |(_, rest)| rest);
+        let header = self.wire.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        let mut rest = &self.wire[header..];
         std::iter::from_fn(move || {
-            let (len, body) = line(rest)?;
-            rest = &body[len + 2..];
-            Some(&body[..len])
+            let Ok(Some((Token::Bulk(argument), len))) = Token::parse(rest, UNLIMITED) else {
+                return None;
+            };
+            rest = &rest[len..];
+            Some(argument)
         })
     }
 
@@ -259,33 +298,84 @@ impl Request {
         self.arguments().next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default()
     }
 
-    #[inline]
-    pub(crate) fn script(&self) -> Option<&Source> {
-        self.rare.as_ref()?.script.as_deref()
+    fn has_keys(&self) -> bool {
+        self.near_keys != 0 || self.rare.as_ref().is_some_and(|rare| !rare.far_keys.is_empty())
     }
 
-    /// Names this command in the error.
+    /// The text of the script that it names by hash, if it was made from a `Script`.
+    #[inline]
+    pub(crate) fn script_source(&self) -> Option<&str> {
+        Some(&self.rare.as_ref()?.script.as_ref()?.text)
+    }
+
+    /// Names this command in the error, and the version that has it if the server does not.
     #[cold]
-    pub(crate) fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, mut error: Error) -> Error {
+        if let Some((major, minor)) = self.properties.first_version()
+            && error.command().is_none()
+            && error.is_unknown_command()
+        {
+            error = error.with_hint(format_args!("it needs Redis {major}.{minor}"));
+        }
         error.in_command(self.name())
     }
+}
 
-    pub(crate) fn has_script(&self) -> bool {
-        self.script().is_some()
-    }
-
+/// Properties.
+impl Request {
+    #[inline]
     pub(crate) fn is_read_only(&self) -> bool {
-        self.read_only
+        self.properties.has(READS)
     }
 
-    /// Whether running it twice does no harm.
+    /// Whether running it twice does no harm. A second wait at a stream's end would skip the
+    /// entries that came since the first.
     pub(crate) fn is_repeatable(&self) -> bool {
-        self.read_only || self.idempotent
+        self.idempotent || (self.is_read_only() && !(self.reads_from_end && self.blocks()))
+    }
+
+    /// Whether a replica may answer it. A blocking read waits for what is newest, so it may not.
+    pub(crate) fn suits_replica(&self) -> bool {
+        self.is_read_only()
+            && !self.properties.has(PRIMARY_ONLY)
+            && self.has_keys()
+            && !self.blocks()
+    }
+
+    /// Whether the reply depends on nothing but the arguments and the values of the keys.
+    pub(crate) fn is_cacheable(&self) -> bool {
+        self.properties.has(CACHEABLE) && self.is_read_only() && self.has_keys() && !self.blocks()
+    }
+
+    pub(crate) fn clears_cache(&self) -> bool {
+        self.properties.has(CLEARS_CACHE)
+    }
+
+    /// Whether an error in reply may be a script's own.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn runs_script(&self) -> bool {
+        self.properties.has(RUNS_SCRIPT)
+    }
+
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn awaits_replication(&self) -> bool {
+        self.properties.has(AWAITS_REPLICATION)
+    }
+
+    #[inline]
+    pub(crate) fn spread(&self) -> Spread {
+        self.properties.spread
+    }
+
+    /// How long the server may hold the reply back. [`FOREVER`] or more is an endless wait.
+    #[inline]
+    pub(crate) fn wait(&self) -> Option<Duration> {
+        self.rare.as_ref()?.wait
     }
 
     #[inline]
     pub(crate) fn blocks(&self) -> bool {
-        self.rare.as_ref().is_some_and(|rare| rare.wait.is_some())
+        self.wait().is_some()
     }
 
     /// The time that it may take, if the client's timeout is `default`.
@@ -295,6 +385,11 @@ impl Request {
             rare.timeout.unwrap_or(default).saturating_add(rare.wait.unwrap_or_default())
         })
     }
+}
+
+/// An argument as a number.
+fn number<N: FromStr>(argument: &[u8]) -> Option<N> {
+    str::from_utf8(argument).ok()?.parse().ok()
 }
 
 /// Shows no key or value.

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Request;
-use super::args::Slot;
-use crate::{Arg, Args};
+use super::args::{Arg, Args, Slot};
+use super::{FOREVER, Request};
 
 /// Marks arguments as keys, by which a command is routed.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +53,20 @@ impl<A: Args> Args for CountedPairs<A> {
 fn write_counted(request: &mut Request, arguments: impl Args, per_item: u32) {
     let start = request.mark();
     arguments.write_args(request);
+    let first_key = request.key_positions().next();
+    request.counts_keys |= first_key == Some(start.count);
     request.insert(start, (request.mark().count - start.count) / per_item);
+}
+
+/// Part of an option that concerns all of the keys together, as `NX` does in `MSETEX`. A cluster
+/// then does not split the command, so its keys must share a slot.
+#[derive(Clone, Copy, Debug)]
+pub struct OneSlot;
+
+impl Args for OneSlot {
+    fn write_args(self, request: &mut Request) {
+        request.keep_whole();
+    }
 }
 
 /// Where a command's options go, if not at its end.
@@ -102,22 +114,23 @@ impl Wait {
 
     /// As an argument in seconds. It makes the command a blocking one.
     pub fn seconds(self) -> impl Args {
-        let spell = |millis| match millis {
-            // Redis 6.2 truncates, and would read 0.001 as zero.
-            1 => "0.0011".into(),
-            _ if millis % 1000 == 0 => (millis / 1000).to_string(),
-            _ => format!("{}.{:03}", millis / 1000, millis % 1000),
-        };
-        Blocking(self.0, self.limit().map_or_else(|| "0".into(), spell))
+        Blocking(self, Unit::Seconds)
     }
 
     /// As an argument in milliseconds. It makes the command a blocking one.
     pub fn millis(self) -> impl Args {
-        Blocking(self.0, self.limit().unwrap_or(0))
+        Blocking(self, Unit::Millis)
     }
 
-    fn limit(self) -> Option<u128> {
-        (self.0 < crate::clock::FOREVER).then(|| whole_millis(self.0).max(1))
+    pub(super) fn spelled(self, unit: Unit) -> String {
+        match (whole_millis(self.0).max(1), unit) {
+            _ if self.0 >= FOREVER => "0".into(),
+            (millis, Unit::Millis) => millis.to_string(),
+            // Redis 6.2 truncates, and would read 0.001 as zero.
+            (1, _) => "0.0011".into(),
+            (millis, _) if millis % 1000 == 0 => (millis / 1000).to_string(),
+            (millis, _) => format!("{}.{:03}", millis / 1000, millis % 1000),
+        }
     }
 }
 
@@ -127,11 +140,20 @@ impl From<Duration> for Wait {
     }
 }
 
-struct Blocking<A>(Duration, A);
+/// What a blocking command counts its wait in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unit {
+    Seconds,
+    Millis,
+}
 
-impl<A: Arg> Args for Blocking<A> {
+struct Blocking(Wait, Unit);
+
+impl Args for Blocking {
     fn write_args(self, request: &mut Request) {
-        request.block_for(self.0);
-        self.1.write_args(request);
+        let Self(wait, unit) = self;
+        request.block_for(wait.0);
+        request.rare().wait_argument = Some((request.mark().count, unit));
+        wait.spelled(unit).write_args(request);
     }
 }

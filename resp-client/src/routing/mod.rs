@@ -228,19 +228,9 @@ fn choose<'n, 'r>(
     requests: impl IntoIterator<Item = &'r Request>,
 ) -> &'n Arc<Node> {
     let suits = |replica: &&Arc<Node>| {
-        requests.into_iter().all(suits_replica) && replica.health() == Health::Sound
+        requests.into_iter().all(Request::suits_replica) && replica.health() == Health::Sound
     };
     replica.as_ref().filter(suits).unwrap_or(primary)
-}
-
-/// A cursor or a script's bare hash means something only to the server that gave it, and a blocking
-/// read is a wait for what is newest.
-fn suits_replica(request: &Request) -> bool {
-    request.is_read_only()
-        && request.keys().next().is_some()
-        && !request.blocks()
-        && !request.name().ends_with("SCAN")
-        && (request.name() != "EVALSHA_RO" || request.has_script())
 }
 
 impl fmt::Debug for Router {

@@ -3,7 +3,7 @@
 use resp_codec::OwnedFrame;
 
 use super::{Handle, Page, Pager, Source, streams};
-use crate::declare::{Key, Reply, Request};
+use crate::declare::{Key, Properties, Reply, Request};
 use crate::types::KeyType;
 use crate::{Arg, Args, Client, Cmd, Each, Error, FromReply, Result, blocking};
 
@@ -136,7 +136,11 @@ impl<T: Send + 'static> Source for Walk<T> {
 
 impl<T> Walk<T> {
     fn new(client: &Client, start: impl Args, read: Read<T>) -> Self {
-        let start = Cmd::<()>::read(start, |_| Ok(())).request;
+        let mut start =
+            Cmd::<()>::new(Properties::read().primary_only(), start, |_| Ok(())).request;
+        if start.keys().next().is_none() {
+            start.properties = start.properties.cursor();
+        }
         let (client, options) = (client.clone(), Request::new());
         Self { client, start, options, count: DEFAULT_COUNT, read, cursor: Some(0) }
     }

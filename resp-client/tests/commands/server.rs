@@ -113,3 +113,25 @@ fn clients_are_paused_and_unblocked() {
         Ok(())
     });
 }
+
+#[test]
+fn a_command_that_the_server_lacks_names_the_version_that_has_it() {
+    everywhere(async |redis, target| {
+        if target.since(7, 0) {
+            return Ok(());
+        }
+        let batch = || (resp_client::cmd::httl("k", "f"),);
+        for error in [
+            redis.httl("k", "f").await.unwrap_err(),
+            redis.raw::<()>("httl k fields 1 f").await.unwrap_err(),
+            redis.pipeline(batch()).await.unwrap_err(),
+            redis.transaction(batch()).await.unwrap_err(),
+        ] {
+            assert!(error.to_string().ends_with("; it needs Redis 7.4"), "{error}");
+            assert!(!error.server_message().unwrap().contains("7.4"));
+        }
+        let error = redis.pubsub_shardchannels::<()>("*").await.unwrap_err();
+        assert!(error.to_string().ends_with("; it needs Redis 7.0"), "{error}");
+        Ok(())
+    });
+}

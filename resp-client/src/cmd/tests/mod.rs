@@ -1,6 +1,8 @@
 //! Holds the declarations against what Redis 8.8 says of its own commands.
 
 mod catalog;
+mod cluster;
+mod properties;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -38,6 +40,7 @@ const UNSENT: &[(&str, &str, &str)] = &[
 #[serde(default)]
 struct Doc {
     group: String,
+    since: String,
     doc_flags: Vec<String>,
     token: Option<String>,
     arguments: Vec<Doc>,
@@ -58,8 +61,8 @@ struct Oracle {
 }
 
 impl Oracle {
-    fn start() -> Option<Self> {
-        let server = Kind::Redis8.start()?;
+    fn start(kind: Kind) -> Option<Self> {
+        let server = kind.start()?;
         let redis = Client::connect(server.url()).unwrap();
         let all: BTreeMap<String, Doc> = redis.raw("COMMAND DOCS").run().unwrap();
         let leaves = |(name, doc): (String, Doc)| match doc.subcommands.len() {
@@ -83,7 +86,7 @@ fn lists(list: &str, word: &str) -> bool {
 
 #[test]
 fn every_command_and_option_is_declared_and_none_is_made_up() {
-    let Some(oracle) = Oracle::start() else { return };
+    let Some(oracle) = Oracle::start(Kind::Redis8) else { return };
     let (catalog, mut sent) = (catalog::all(), BTreeMap::<_, BTreeSet<_>>::new());
     for (_, request) in &catalog {
         let (name, words) = oracle.split(request);
@@ -114,7 +117,7 @@ fn every_command_and_option_is_declared_and_none_is_made_up() {
 #[test]
 fn each_command_reads_blocks_and_has_keys_as_redis_says() {
     type Info = (String, i64, Vec<String>, (), (), (), (), (), (), ());
-    let Some(oracle) = Oracle::start() else { return };
+    let Some(oracle) = Oracle::start(Kind::Redis8) else { return };
     let mut faults = Vec::new();
     for (call, request) in catalog::all() {
         let (name, words) = oracle.split(&request);
@@ -126,16 +129,16 @@ fn each_command_reads_blocks_and_has_keys_as_redis_says() {
         let reads = if has("readonly") || has("write") || name.contains("eval") || name == "fcall" {
             has("readonly")
         } else {
-            request.is_repeatable()
+            request.is_read_only()
         };
         let blocks = has("blocking") && (!name.starts_with("xread") || words.contains(&"BLOCK"));
         let lookup = oracle.redis.raw("COMMAND GETKEYS").arg(crate::Each(request.arguments()));
         let mut expected: Vec<String> = lookup.run().unwrap_or_default();
-        if lists("spublish pubsub|shardnumsub", &name) {
+        if name == "spublish" {
             expected.extend(words.iter().filter(|it| it.starts_with('k')).map(|&it| it.into()));
         }
         expected.sort();
-        if (request.is_repeatable(), request.blocks()) != (reads, blocks) || keys != expected {
+        if (request.is_read_only(), request.blocks()) != (reads, blocks) || keys != expected {
             faults.push(format!("{call}: {flags:?}, with the keys {expected:?}"));
         }
     }
@@ -164,11 +167,13 @@ fn every_declaration_is_in_the_catalog_and_is_run_by_a_test() {
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect()
     }
-    let starts = ["    read fn ", "    write fn ", "            fn "];
-    let lines = declarations.lines().zip(declarations.lines().skip(1));
-    let documented = lines.filter(|(above, _)| above.contains("///"));
-    let declared = BTreeSet::from_iter(documented.filter_map(|(_, line)| {
-        starts.iter().find_map(|start| line.strip_prefix(start))?.split(['(', '<']).next()
+    let declared = BTreeSet::from_iter(declarations.split("///").filter_map(|after_comment| {
+        // The line behind a comment, and the next if the properties fill that one.
+        let (_, code) = after_comment.split_once('\n')?;
+        let starts = ["    read", "    write", "            fn "];
+        let (_, name) =
+            starts.iter().find(|it| code.starts_with(**it)).and(code.split_once("fn "))?;
+        name.split(['(', '<']).next()
     }));
     assert!(declared.contains("xadd") && declared.contains("keep_ttl"));
     for (place, text) in [("the catalog", &catalog), ("tests/commands", &tests)] {

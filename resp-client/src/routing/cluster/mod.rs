@@ -29,7 +29,7 @@ use self::layout::Refusal;
 use self::map::{Map, Member};
 use self::plan::Plan;
 pub(super) use self::slot::{Slot, Span};
-use super::{Node, suits_replica};
+use super::Node;
 use crate::connection::{Replies, Ticket};
 use crate::request::Request;
 use crate::settings::Settings;
@@ -188,7 +188,8 @@ impl Cluster {
 
     /// What picks among a slot's replicas, if these requests may go to one.
     fn replica_lot<'a>(&self, requests: impl IntoIterator<Item = &'a Request>) -> Option<usize> {
-        let allowed = self.settings.replica_reads && requests.into_iter().all(suits_replica);
+        let allowed =
+            self.settings.replica_reads && requests.into_iter().all(Request::suits_replica);
         allowed.then(|| fastrand::usize(..))
     }
 

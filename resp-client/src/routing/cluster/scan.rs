@@ -9,9 +9,9 @@ use resp_codec::OwnedFrame;
 
 use super::Slot;
 use super::map::Map;
-use super::plan::{compose, encoder};
+use super::plan::encoder;
 use super::slot::CRC;
-use crate::request::Request;
+use crate::request::{Request, compose};
 use crate::{Each, Error, Result};
 
 /// Redis uses 14 of them for the slot, and the rest for the buckets of that slot's table.
