@@ -38,12 +38,12 @@ async fn every_key_goes_straight_to_its_node() {
         }
         assert_eq!(rig.refusals("MOVED").await, moved);
 
-        // A key that is not marked as one gets there by redirection.
+        // So does a key that is not marked as one, in a command that the client knows.
         for tag in TAGS {
             redis.raw::<()>("SET").arg((tag, hosts)).await.unwrap();
             assert_eq!(redis.get::<String>(tag).await.unwrap(), hosts);
         }
-        assert_eq!(rig.refusals("MOVED").await, moved + 2);
+        assert_eq!(rig.refusals("MOVED").await, moved);
         redis.close().await;
         assert_eq!(redis.incr("late").await.unwrap_err().kind(), ErrorKind::Closed);
     }
