@@ -32,6 +32,9 @@ pub use limits::Limits;
 pub use quoting::{Quoted, split_line};
 pub use request::{Arguments, Request, RequestDecoder};
 #[cfg(feature = "serde")]
-pub use serde_support::{DeserializeError, SerializeError, from_frame, from_value, to_value};
+pub use serde_support::{
+    DeserializeError, SerializeError, from_frame, from_frame_lenient, from_script_frame,
+    from_value, to_value,
+};
 pub use token::Token;
 pub use value::Value;

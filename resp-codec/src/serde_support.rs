@@ -3,10 +3,13 @@
 mod access;
 mod de;
 mod error;
+mod lua;
+mod retype;
 mod ser;
 mod value;
 
 pub use error::{DeserializeError, SerializeError};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Encoder, Frame, Output, Value};
@@ -20,6 +23,7 @@ use crate::{Encoder, Frame, Output, Value};
 /// | integers, floats | a number, a boolean, or a string that spells a number; out of range is an error |
 /// | `bool` | a boolean, 0 or 1, or the strings `0`, `1`, `false` and `true` |
 /// | `String`, `&str`, `Vec<u8>`, `&[u8]`, `Bytes` | any string, or the text of a number |
+/// | `Uuid` | its text, or its 16 bytes |
 /// | `Option` | `None` from any null |
 /// | `()` | anything but an error |
 /// | sequences | any aggregate; a map gives its keys and values in turn |
@@ -31,7 +35,7 @@ use crate::{Encoder, Frame, Output, Value};
 /// Attributes are passed over. Two things do depend on the protocol. An array that consists of
 /// two-element arrays is read as pairs, even if it is a RESP2 map with such keys and values. And
 /// `#[serde(flatten)]` and `#[serde(untagged)]` give no hint of the type wanted, so they see each
-/// value as the type that was sent.
+/// value as the type that was sent. [`from_frame_lenient`] makes up for that.
 ///
 /// [`Frame`] and `&Value` are themselves [`Deserializer`](serde::Deserializer)s.
 ///
@@ -58,6 +62,60 @@ use crate::{Encoder, Frame, Output, Value};
 #[inline]
 pub fn from_frame<'a, T: Deserialize<'a>>(frame: Frame<'a>) -> Result<T, DeserializeError> {
     T::deserialize(de::Reader(frame))
+}
+
+/// As [`from_frame`], and also reads text into the types that give no hint of what they want.
+///
+/// A hash or a stream entry holds only strings. If a tagged or untagged enum, or a flattened
+/// struct, fails on one of them, the frame is read again with that string as the number, boolean or
+/// bytes that it spells. Likewise a flat array becomes a map, and an empty string within an
+/// aggregate an empty list. A frame that [`from_frame`] can read costs no more here.
+///
+/// ```
+/// #[derive(Debug, PartialEq, serde::Deserialize)]
+/// #[serde(tag = "type")]
+/// enum Event {
+///     Paid { cents: u32 },
+/// }
+///
+/// let mut decoder = resp_codec::Decoder::new();
+/// let reply = b"*4\r\n$4\r\ntype\r\n$4\r\nPaid\r\n$5\r\ncents\r\n$2\r\n99\r\n";
+/// let frame = decoder.decode(reply)?.expect("a whole frame");
+/// assert!(resp_codec::from_frame::<Event>(frame).is_err());
+/// assert_eq!(resp_codec::from_frame_lenient::<Event>(frame)?, Event::Paid { cents: 99 });
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// As [`from_frame`]. A frame is read at most 129 times, so a long list of such values must be
+/// converted one element at a time.
+#[inline]
+pub fn from_frame_lenient<T: DeserializeOwned>(frame: Frame<'_>) -> Result<T, DeserializeError> {
+    with_retries(frame, |frame| from_frame(frame))
+}
+
+/// As [`from_frame_lenient`], for what a Lua script returned. Redis sends Lua's `false` as null, so
+/// here a `bool` takes null.
+///
+/// # Errors
+///
+/// As [`from_frame_lenient`].
+pub fn from_script_frame<T: DeserializeOwned>(frame: Frame<'_>) -> Result<T, DeserializeError> {
+    with_retries(frame, |frame| T::deserialize(de::Reader(lua::FromLua(frame))))
+}
+
+#[inline]
+fn with_retries<T>(
+    frame: Frame<'_>,
+    read: impl Fn(Frame<'_>) -> Result<T, DeserializeError>,
+) -> Result<T, DeserializeError> {
+    read(frame).or_else(|error| {
+        let mut value = None;
+        let error =
+            retype::retry(frame, error, &mut |frame| read(frame).map(|it| value = Some(it)));
+        value.ok_or(error)
+    })
 }
 
 /// Converts a value to a Rust type, by the rules of [`from_frame`].

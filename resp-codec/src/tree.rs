@@ -5,6 +5,10 @@ use crate::{Elements, Frame, Kind, Value};
 pub(crate) trait Tree<'a>: Copy {
     type Children: ExactSizeIterator<Item = Self> + Clone;
 
+    /// Whether null reads as `false`, where a `bool` is wanted.
+    #[cfg(feature = "serde")]
+    const NULL_IS_FALSE: bool = false;
+
     /// The type and content, past any attributes.
     fn shape(self) -> Shape<'a, Self::Children>;
 

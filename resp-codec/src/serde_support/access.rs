@@ -59,7 +59,7 @@ impl<'de, T: Tree<'de>, C: ExactSizeIterator<Item = T>> SeqAccess<'de> for Seque
         self.index += 1;
         match seed.deserialize(Element { tree, sequence: self }) {
             Ok(element) => Ok(Some(element)),
-            Err(error) => Err(error.at_index(index)),
+            Err(error) => Err(error.at_index(index).within(tree)),
         }
     }
 

@@ -3,6 +3,7 @@
 //! A scalar converts through its RESP2 text wherever the type wanted is not the type sent. That is
 //! what makes the two protocols agree.
 
+use std::fmt::{self, Write};
 use std::num::{IntErrorKind, ParseIntError};
 use std::ops::Deref;
 use std::str::FromStr;
@@ -13,6 +14,7 @@ use serde::de::{Expected, Visitor};
 use super::DeserializeError as Error;
 use super::access::{ByteSequence, Entries, Sequence, Variant};
 use super::error::describe;
+use super::retype::Wanted;
 use super::value::WIRE_FORM;
 use crate::tree::{Shape, Tree};
 use crate::{DoubleText, Frame, Value};
@@ -110,6 +112,22 @@ impl<'de, T: Tree<'de>> Reader<T> {
     }
 }
 
+/// A `Uuid` asks for text, but its visitor also takes the 16 bytes that other clients store.
+fn is_raw_uuid(bytes: &[u8], expected: &dyn Expected) -> bool {
+    /// Searches what is written to it, without allocating.
+    struct Mentions(bool);
+
+    impl Write for Mentions {
+        fn write_str(&mut self, words: &str) -> fmt::Result {
+            self.0 |= words.contains("UUID");
+            Ok(())
+        }
+    }
+
+    let mut mentions = Mentions(false);
+    bytes.len() == 16 && write!(mentions, "{expected}").is_ok() && mentions.0
+}
+
 macro_rules! integers {
     ($($method:ident => $visit:ident,)*) => {$(
         #[inline]
@@ -140,14 +158,19 @@ impl<'de, T: Tree<'de>> Deserializer<'de> for Reader<T> {
             Shape::Integer(number) => visitor.visit_i64(number),
             Shape::Boolean(truth) => visitor.visit_bool(truth),
             Shape::Double(number) => visitor.visit_f64(number),
-            Shape::Simple(text)
-            | Shape::Bulk(text)
-            | Shape::Verbatim(text)
-            | Shape::BigNumber(text) => match str::from_utf8(text) {
-                Ok(text) => visitor.visit_borrowed_str(text),
-                Err(_) => visitor.visit_borrowed_bytes(text),
+            Shape::BigNumber(digits) => match str::from_utf8(digits).map(str::parse) {
+                Ok(Ok(number)) => visitor.visit_u64(number),
+                _ => self.deserialize_str(visitor),
             },
-            Shape::Array(_) | Shape::Set(_) | Shape::Push(_) => self.deserialize_seq(visitor),
+            Shape::Simple(text) | Shape::Bulk(text) | Shape::Verbatim(text) => {
+                match str::from_utf8(text) {
+                    Ok(text) => visitor.visit_borrowed_str(text),
+                    Err(_) => visitor.visit_borrowed_bytes(text),
+                }
+            }
+            Shape::Array(_) | Shape::Set(_) | Shape::Push(_) => {
+                self.deserialize_seq(visitor).map_err(|error| error.wanting(Wanted::Map, self.0))
+            }
             Shape::Map(_) => self.deserialize_map(visitor),
         }
     }
@@ -191,6 +214,9 @@ impl<'de, T: Tree<'de>> Deserializer<'de> for Reader<T> {
 
     #[inline]
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        if T::NULL_IS_FALSE && matches!(self.0.shape(), Shape::Null) {
+            return visitor.visit_bool(false);
+        }
         match &*self.text(&visitor)? {
             b"1" | b"true" => visitor.visit_bool(true),
             b"0" | b"false" => visitor.visit_bool(false),
@@ -201,6 +227,12 @@ impl<'de, T: Tree<'de>> Deserializer<'de> for Reader<T> {
     #[inline]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.text(&visitor)? {
+            // The size rules out most types while compiling, so that strings pay nothing.
+            Text::Borrowed(bytes)
+                if size_of::<V::Value>() == 16 && is_raw_uuid(bytes, &visitor) =>
+            {
+                visitor.visit_borrowed_bytes(bytes)
+            }
             Text::Borrowed(bytes) => match str::from_utf8(bytes) {
                 Ok(text) => visitor.visit_borrowed_str(text),
                 Err(_) => Err(self.unfit(&visitor, "not UTF-8")),
@@ -249,7 +281,13 @@ impl<'de, T: Tree<'de>> Deserializer<'de> for Reader<T> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match children(self.0) {
             Some(all) => Sequence::list(all, self.is_map()).visit(visitor),
-            None => ByteSequence::visit(&self.text(&visitor)?, self.0, visitor),
+            None => {
+                let text = self.text(&visitor)?;
+                ByteSequence::visit(&text, self.0, visitor).map_err(|error| match text.len() {
+                    0 => error.wanting(Wanted::List, self.0),
+                    _ => error,
+                })
+            }
         }
     }
 

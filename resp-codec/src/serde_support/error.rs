@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::de::{Expected, Unexpected};
 
+use super::retype::{Clue, Wanted};
 use crate::display::Readable;
 use crate::tree::{Shape, Tree};
 
@@ -24,6 +25,7 @@ struct Mismatch {
     message: String,
     path: String,
     server_error: Option<Box<[u8]>>,
+    clue: Option<Clue>,
 }
 
 impl DeserializeError {
@@ -38,7 +40,7 @@ impl DeserializeError {
     }
 
     fn new(message: String) -> Self {
-        Self(Box::new(Mismatch { message, path: String::new(), server_error: None }))
+        Self(Box::new(Mismatch { message, path: String::new(), server_error: None, clue: None }))
     }
 
     #[cold]
@@ -53,6 +55,25 @@ impl DeserializeError {
             error.0.server_error = Some(text.into());
         }
         error
+    }
+
+    pub(super) fn clue(&self) -> Option<&Clue> {
+        self.0.clue.as_ref()
+    }
+
+    /// Notes what `part` would have to be, unless a part within it is to blame.
+    #[cold]
+    pub(super) fn wanting<'a>(mut self, wanted: Wanted, part: impl Tree<'a>) -> Self {
+        if self.clue().is_none_or(Clue::lacks_place) {
+            self.0.clue = Some(Clue::new(wanted, Some(&part.wire())));
+        }
+        self
+    }
+
+    /// Notes in which element an untagged enum has failed.
+    #[cold]
+    pub(super) fn within<'a>(self, element: impl Tree<'a>) -> Self {
+        if self.clue().is_some() { self.wanting(Wanted::Unknown, element) } else { self }
     }
 
     #[cold]
@@ -116,11 +137,22 @@ impl serde::de::Error for DeserializeError {
         if let Some((end, _)) = message.char_indices().nth(MESSAGE_SHOWN) {
             message.replace_range(end.., "...");
         }
-        Self::new(message)
+        let is_untagged = message.starts_with("data did not match any variant");
+        let mut error = Self::new(message);
+        error.0.clue = is_untagged.then(|| Clue::new(Wanted::Unknown, None));
+        error
     }
 
     fn invalid_type(got: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self::expected(expected, describe_unexpected(got))
+        let mut error = Self::expected(expected, describe_unexpected(got));
+        // serde buffers a borrowed string as it is, so this still points into the frame.
+        let string = match got {
+            Unexpected::Str(text) => Some(text.as_bytes()),
+            Unexpected::Bytes(bytes) => Some(bytes),
+            _ => None,
+        };
+        error.0.clue = string.map(|string| Clue::new(Wanted::of(expected), Some(string)));
+        error
     }
 
     fn invalid_value(got: Unexpected<'_>, expected: &dyn Expected) -> Self {

@@ -159,3 +159,26 @@ fn no_conversion_makes_a_value_deeper_than_the_ceiling() {
     assert_eq!(to_value(&json).unwrap_err().to_string(), message);
     assert_eq!(Value::deserialize(&json).unwrap_err().to_string(), message);
 }
+
+#[test]
+fn a_lenient_read_converts_only_the_strings_that_do_not_fit() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    #[serde(tag = "t")]
+    enum Tagged {
+        A { s: String, n: u8, b: bool },
+    }
+    let read = |input| resp_codec::from_frame_lenient::<Vec<Tagged>>(spaced(input).frame());
+    let expected = Tagged::A { s: "1".into(), n: 1, b: true };
+    assert_eq!(read("*1 *8 +t +A +s $1 1 +n $1 1 +b $1 1"), Ok(vec![expected]));
+    let error = read("*1 *8 +t +A +s $1 1 +n $1 x +b $1 1").unwrap_err();
+    assert_eq!(error.to_string(), "expected u8, got a string of 1 byte (at [0])");
+    assert!(resp_codec::from_frame_lenient::<Vec<String>>(spaced("$0 ").frame()).is_err());
+}
+
+#[test]
+fn null_is_false_only_from_a_script() {
+    let reply = spaced("*3 _ :1 _");
+    let expected = (false, true, None::<bool>);
+    assert_eq!(resp_codec::from_script_frame(reply.frame()), Ok(expected));
+    assert!(resp_codec::from_frame_lenient::<Vec<bool>>(reply.frame()).is_err());
+}
