@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     pub(crate) database: u32,
     pub(crate) name: Option<String>,
     pub(crate) protocol: Protocol,
+    /// Which of a host name's addresses are tried, if not all.
+    pub(crate) ip_version: Option<IpVersion>,
     pub(crate) timeout: Duration,
     pub(crate) connect_timeout: Duration,
     pub(crate) heartbeat: Duration,
@@ -53,6 +55,7 @@ impl Default for Settings {
             database: 0,
             name: None,
             protocol: Protocol::Resp3,
+            ip_version: None,
             // Twice the time after which Redis calls a script busy and answers again.
             timeout: Duration::from_secs(10),
             // Room for two lost SYN packets, which Linux repeats after one and three seconds.
@@ -76,6 +79,12 @@ impl Default for Settings {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum IpVersion {
+    V4,
+    V6,
+}
+
 /// A password, with or without a user name. `Debug` hides the password.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
@@ -89,6 +98,11 @@ impl Credentials {
         Self { user: Some(user.into()), password: password.into() }
     }
 
+    /// For a user who needs no password.
+    pub(crate) fn user_only(user: impl Into<Vec<u8>>) -> Self {
+        Self::new(user, "")
+    }
+
     /// For the default user, as set by `requirepass`.
     pub fn password(password: impl Into<Vec<u8>>) -> Self {
         Self { user: None, password: password.into() }
@@ -97,7 +111,9 @@ impl Credentials {
 
 impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let user = self.user.as_deref().map(String::from_utf8_lossy);
+        // A name without a password may be a password that was put in the wrong place.
+        let user = self.user.as_deref().filter(|_| !self.password.is_empty());
+        let user = user.map(String::from_utf8_lossy);
         f.debug_struct("Credentials").field("user", &user).finish_non_exhaustive()
     }
 }

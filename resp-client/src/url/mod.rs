@@ -1,23 +1,35 @@
 //! Reading a URL into a target and settings.
 //!
 //! A general URL parser would end a password at `#` or `/` and take part of it for the host. Here
-//! the last `@` ends it. No error quotes the URL, since any part of a mistyped one may be secret.
+//! the last `@` ends it. No error quotes more of the URL than a parameter's name, since any other
+//! part of a mistyped one may be secret.
+
+mod query;
 
 use std::net::Ipv6Addr;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use resp_codec::Protocol;
 
+use crate::error::{Error, Result};
 use crate::routing::Target;
-use crate::settings::{Login, Settings};
+use crate::settings::{Credentials, Login, Settings};
 use crate::transport::Address;
-use crate::{Credentials, Error, Result};
 
+const DEFAULT_HOST: &str = "localhost";
 const DEFAULT_PORT: u16 = 6379;
 const SENTINEL_PORT: u16 = 26379;
 /// Callers learn of a failover no sooner than their next attempt.
 const FAILOVER_BACKOFF: Duration = Duration::from_millis(200);
+
+/// The logins as the URL's parts give them. An empty user is none.
+#[derive(Default)]
+struct Logins {
+    user: Vec<u8>,
+    password: Option<Vec<u8>>,
+    sentinel_user: Vec<u8>,
+    sentinel_password: Option<Vec<u8>>,
+}
 
 pub(crate) fn parse(url: &str, settings: &mut Settings) -> Result<Target> {
     let url = url.trim().trim_matches(['"', '\'']);
@@ -45,34 +57,22 @@ pub(crate) fn parse(url: &str, settings: &mut Settings) -> Result<Target> {
         return Err(bad("percent-encode `?` in a password as %3F, and `@` in a parameter as %40"));
     }
     let (user, password) = login.split_once(':').map_or((login, None), |(u, p)| (u, Some(p)));
-    let (mut user, mut password) = (decode(user), password.map(decode));
+    let mut logins =
+        Logins { user: decode(user), password: password.map(decode), ..Logins::default() };
 
+    // Any other `#` in a parameter or a socket's path is a part of it.
+    if rest.ends_with("#insecure") {
+        return Err(query::always_verified("#insecure"));
+    }
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
     let target =
         if unix { Target::Server(socket_path(place)?) } else { target(engine, place, settings)? };
-    let (mut sentinel_user, mut sentinel_password) = (Vec::new(), None);
-    for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-        let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-        match &*name.to_ascii_lowercase() {
-            "db" => settings.database = database(value)?,
-            "user" | "username" => user = decode(value),
-            "pass" | "password" => password = Some(decode(value)),
-            "name" | "client_name" => settings.name = Some(text(value)?),
-            "protocol" => settings.protocol = protocol(value)?,
-            "sentinel_user" | "sentinel_username" => sentinel_user = decode(value),
-            "sentinel_password" => sentinel_password = Some(decode(value)),
-            _ => {
-                let names =
-                    "db, user, password, name, protocol, sentinel_user and sentinel_password";
-                return Err(bad(&format!("its parameters may be {names}")));
-            }
-        }
-    }
-    if !sentinel_user.is_empty() && sentinel_password.is_none() {
+    query::read(query, matches!(scheme, "rediss" | "valkeys"), &mut logins, settings)?;
+    if !logins.sentinel_user.is_empty() && logins.sentinel_password.is_none() {
         return Err(bad("sentinel_user needs sentinel_password"));
     }
-    settings.login = self::login(user, password);
-    settings.sentinel_login = self::login(sentinel_user, sentinel_password);
+    settings.login = self::login(logins.user, logins.password);
+    settings.sentinel_login = self::login(logins.sentinel_user, logins.sentinel_password);
     Ok(target)
 }
 
@@ -80,14 +80,18 @@ fn login(user: Vec<u8>, password: Option<Vec<u8>>) -> Login {
     match (user.is_empty(), password) {
         (true, None) => Login::None,
         (true, Some(password)) if password.is_empty() => Login::None,
-        // As redis-cli reads `redis://secret@host`.
-        (false, None) => Login::Fixed(Credentials::password(user)),
+        // redis-cli takes this for a password, but would then run as another user than was named.
+        (false, None) => Login::Fixed(Credentials::user_only(user)),
         (true, Some(password)) => Login::Fixed(Credentials::password(password)),
         (false, Some(password)) => Login::Fixed(Credentials::new(user, password)),
     }
 }
 
 fn target(engine: &str, place: &str, settings: &mut Settings) -> Result<Target> {
+    let place = place.strip_suffix('#').unwrap_or(place);
+    if place.contains('#') {
+        return Err(bad("the part behind `#` has no meaning here"));
+    }
     let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
     let mut path = path.trim_end_matches('/');
     let list = |port| hosts.split(',').map(|it| host(it.trim(), port)).collect::<Result<_>>();
@@ -103,6 +107,9 @@ fn target(engine: &str, place: &str, settings: &mut Settings) -> Result<Target> 
         }
         _ if hosts.contains(',') => {
             return Err(bad("several hosts need redis+cluster:// or redis+sentinel://"));
+        }
+        _ if hosts.is_empty() || (hosts.starts_with(':') && hosts.matches(':').count() == 1) => {
+            Target::Server(host(&format!("{DEFAULT_HOST}{hosts}"), DEFAULT_PORT)?)
         }
         _ => Target::Server(host(hosts, DEFAULT_PORT)?),
     };
@@ -141,14 +148,6 @@ fn database(number: &str) -> Result<u32> {
     number.parse().map_err(|_| bad("the database must be a number"))
 }
 
-fn protocol(name: &str) -> Result<Protocol> {
-    match &*name.to_ascii_lowercase() {
-        "2" | "resp2" => Ok(Protocol::Resp2),
-        "3" | "resp3" => Ok(Protocol::Resp3),
-        _ => Err(bad("the protocol must be 2 or 3")),
-    }
-}
-
 #[cfg(feature = "tls")]
 fn require_tls(settings: &mut Settings) -> Result<()> {
     settings.tls = Some(crate::Tls::new());
@@ -175,6 +174,7 @@ fn bad(rule: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::settings::IpVersion;
 
     fn read(url: &str) -> Result<(String, u32, Option<Credentials>)> {
         let mut settings = Settings::default();
@@ -198,7 +198,13 @@ mod tests {
             ("valkey://[::1]/", "[::1]:6379", 0, None),
             ("redis://[::1]:7000?db=2", "[::1]:7000", 2, None),
             ("redis://:@cache", "cache:6379", 0, None),
-            ("redis://secret@cache", "cache:6379", 0, password("secret")),
+            ("redis://ada@cache", "cache:6379", 0, user("ada", "")),
+            ("redis://cache?user=ada", "cache:6379", 0, user("ada", "")),
+            ("redis://", "localhost:6379", 0, None),
+            ("redis://:x@:7000/2", "localhost:7000", 2, password("x")),
+            ("redis:///?database=2&family=0", "localhost:6379", 2, None),
+            ("redis://cache/1#", "cache:6379", 1, None),
+            ("redis://cache?password=a#b", "cache:6379", 0, password("a#b")),
             ("redis://:a%23%2F%40@cache", "cache:6379", 0, password("a#/@")),
             ("redis://ada:a#/@:%@cache/1", "cache:6379", 1, user("ada", "a#/@:%")),
             ("unix:///run/a@b.sock?db=1&user=ada&pass=x", "/run/a@b.sock", 1, user("ada", "x")),
@@ -214,11 +220,48 @@ mod tests {
     }
 
     #[test]
+    fn parameters_of_other_clients_become_settings() {
+        let settings = |url: &str| {
+            let mut settings = Settings::default();
+            parse(url, &mut settings).map(|_| settings).unwrap()
+        };
+        for (query, timeout, connect_timeout) in [
+            ("timeout=2s&connect_timeout=500ms", 2000, 500),
+            ("socket_timeout=1.5&socket_connect_timeout=3", 1500, 3000),
+            ("read_timeout=1m&dial_timeout=3", 60_000, 3000),
+            ("commandTimeout=250&connectTimeout=100&ssl=false", 250, 100),
+        ] {
+            let it = settings(&format!("redis://cache?{query}"));
+            let expected = [timeout, connect_timeout].map(Duration::from_millis);
+            assert_eq!([it.timeout, it.connect_timeout], expected, "{query}");
+        }
+        assert_eq!(settings("redis://cache?family=6").ip_version, Some(IpVersion::V6));
+        assert_eq!(settings("redis://cache?health_check_interval=30").heartbeat.as_secs(), 30);
+        #[cfg(feature = "tls")]
+        for url in
+            ["rediss://a?ssl_cert_reqs=CERT_REQUIRED", "redis://a?ssl_cert_reqs=required&ssl=true"]
+        {
+            assert!(settings(url).tls.is_some(), "{url}");
+        }
+    }
+
+    #[test]
     fn a_bad_url_is_explained_and_never_quoted() {
         for (url, rule) in [
             ("secret:6379", "must start with"),
             ("http://secret", "must start with"),
-            ("redis://", "the host"),
+            ("redis://cache/0#insecure", "#insecure"),
+            ("redis://cache?db=1#insecure", "#insecure"),
+            ("redis://cache/0#secret", "`#`"),
+            ("redis://cache?ssl_cert_reqs=none", "ssl_cert_reqs"),
+            ("redis://cache?ssl_cert_reqs=required", "rediss://"),
+            ("redis://cache?skip_verify=true", "skip_verify"),
+            ("redis://cache?timeout=5", "`timeout` needs a unit"),
+            ("redis://cache?socket_timeout=secret", "socket_timeout"),
+            ("redis://cache?read_timeout=-1", "read_timeout"),
+            ("redis://cache?family=secret", "family"),
+            ("redis://cache?pool_size=secret", "`pool_size`"),
+            ("redis://cache?password=half&secret=half", "parameter 2"),
             ("redis://::1", "the host"),
             ("redis://ada:secret", "the port"),
             ("redis://cache/secret", "the database"),
