@@ -4,6 +4,8 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
 
+use resp_codec::Value;
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,6 +28,9 @@ struct Details {
     context: String,
     hint: String,
     source: Option<Arc<dyn StdError + Send + Sync>>,
+    reply: Option<Arc<Value>>,
+    /// The stream entry within the reply that did not fit.
+    entry: Option<Arc<Value>>,
 }
 
 /// The cause of an [`Error`].
@@ -100,12 +105,35 @@ impl Error {
         self.0.command.as_deref()
     }
 
+    /// What the server answered, if the command ran and its reply did not fit the type. A command
+    /// that pops has taken its elements by then, and this is where they are.
+    ///
+    /// If a pipeline or a transaction fails after a part of it ran, this is an array of every
+    /// command's reply. A command that failed, or got no reply, has a [`Value::Error`] there.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let server = resp_server_mini::Server::start()?;
+    /// # let redis = resp_client::Client::connect(server.url()).await?;
+    /// use serde::Deserialize;
+    ///
+    /// redis.rpush("jobs", ["1", "two", "3"]).await?;
+    /// let error = redis.lpop_many::<Vec<u32>>("jobs", 3).await.unwrap_err();
+    ///
+    /// let popped = Vec::<String>::deserialize(error.reply().expect("it ran"))?;
+    /// assert_eq!(popped, ["1", "two", "3"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn reply(&self) -> Option<&Value> {
+        self.0.reply.as_deref()
+    }
+
     /// An error about a command that was not sent, until [`Self::with_outcome`] says otherwise.
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string().into();
         let outcome = Outcome::NotSent;
-        let (context, hint) = Default::default();
+        let (context, hint, source, reply, entry) = Default::default();
         Self(Box::new(Details {
             kind,
             outcome,
@@ -113,7 +141,9 @@ impl Error {
             message,
             context,
             hint,
-            source: None,
+            source,
+            reply,
+            entry,
         }))
     }
 
@@ -148,6 +178,26 @@ impl Error {
     pub(crate) fn with_outcome(mut self, outcome: Outcome) -> Self {
         self.0.outcome = outcome;
         self
+    }
+
+    /// Replaces any reply that it has, which is then a part of this one.
+    pub(crate) fn with_reply(mut self, reply: Value) -> Self {
+        self.0.reply = Some(reply.into());
+        self
+    }
+
+    /// Makes it the error of a stream entry, which is its reply until a wider one is given.
+    pub(crate) fn in_entry(mut self, id: impl fmt::Display, entry: Value) -> Self {
+        if self.0.kind == ErrorKind::Mismatch {
+            self.0.message = format!("stream entry {id}: {}", self.0.message).into();
+        }
+        self.0.entry = Some(entry.into());
+        self.0.reply.clone_from(&self.0.entry);
+        self
+    }
+
+    pub(crate) fn entry_value(&self) -> Option<&Value> {
+        self.0.entry.as_deref()
     }
 
     /// Names the command, unless one is named already.

@@ -124,7 +124,7 @@ impl<'a> Watch<'a> {
     async fn lease_and_watch(&self, request: &Request, deadline: Instant) -> Result<Pinned> {
         let lease = self.client.router().pin(request, deadline).await?;
         let mut replies = lease.send_all([&Request::of("UNWATCH"), request], deadline).await?;
-        replies.pop().map_or(Ok(()), |watch| Reply::new(&watch?).decode(|_| Ok(())))?;
+        replies.pop().map_or(Ok(()), |watch| Reply::new(&watch?).decode(request, |_| Ok(())))?;
         Ok(lease)
     }
 

@@ -1,9 +1,9 @@
 //! Strings as rows of bits. Bit 0 is the highest bit of the first byte.
 
 use super::read::none_if_negative;
+use super::slice::BitSpan;
 use crate::declare::Key;
 use crate::request::integer::Digits;
-use crate::types::range::indexes;
 use crate::types::{BitField, BitOp, IndexRange, Integer, Overflow};
 use crate::{Arg, Args, commands};
 
@@ -22,9 +22,13 @@ commands! {
     read(cacheable) fn bitcount(key: impl Arg) -> u64 { "BITCOUNT", Key(key) } => BitRange {
         one Range {
             /// Only within these bytes. Negative indexes count from the end.
-            fn bytes(range: impl IndexRange) { indexes(range) }
-            /// Only within these bits. Negative indexes count from the end. Redis 7.0.
-            fn bits(range: impl IndexRange) { indexes(range), "BIT" }
+            ///
+            /// Redis misreads a range such as `..-2` on a string that is too short for it. So if
+            /// the range starts at 0 or below and leaves out the end, the client fetches the bytes
+            /// with `GETRANGE` and looks at them itself. For a large bitmap, give a positive end.
+            fn bytes(range: impl IndexRange) { BitSpan::Bytes(range) }
+            /// As [`bytes`](Self::bytes), for a range of bits. Redis 7.0.
+            fn bits(range: impl IndexRange) { BitSpan::Bits(range) }
         }
     }
 

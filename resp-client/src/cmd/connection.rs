@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::declare::{Millis, Reply};
 use crate::request::parts::whole_millis;
+use crate::types::lenient::Lossy;
 use crate::types::{ClientKind, Info};
 use crate::{Arg, Args, Result, commands};
 
@@ -76,9 +77,9 @@ commands! {
 }
 
 fn read_client(reply: Reply<'_>) -> Result<Info> {
-    Ok(Info::of_client(&reply.parse::<String>()?))
+    Ok(Info::of_client(&reply.parse::<Lossy>()?.0))
 }
 
 fn read_clients(reply: Reply<'_>) -> Result<Vec<Info>> {
-    Ok(reply.parse::<String>()?.lines().map(Info::of_client).collect())
+    Ok(reply.parse::<Lossy>()?.0.lines().map(Info::of_client).collect())
 }

@@ -3,20 +3,20 @@
 use bytes::Bytes;
 
 use super::Flush;
-use crate::declare::{Counted, Key, Options};
+use crate::declare::{Counted, Key, Options, Reply};
 use crate::types::{FunctionStats, Library};
 use crate::{Arg, Args, commands};
 
 commands! {
     /// Calls a function with keys and arguments, for either of which `()` is none. Redis 7.0.
     write(runs_script, since(7, 0))
-    fn fcall<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
+    fn fcall<T>(function: &str, keys: impl Args, arguments: impl Args) -> T as Reply::of_script {
         "FCALL", function, Counted(Key(keys)), arguments
     }
 
     /// As [`fcall`], for a function with the flag `no-writes`. Redis 7.0.
     read(runs_script, since(7, 0))
-    fn fcall_ro<T>(function: &str, keys: impl Args, arguments: impl Args) -> T {
+    fn fcall_ro<T>(function: &str, keys: impl Args, arguments: impl Args) -> T as Reply::of_script {
         "FCALL_RO", function, Counted(Key(keys)), arguments
     }
 

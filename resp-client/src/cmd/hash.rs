@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::empty::{MayBeEmpty, empty_if_idle, zero_if_idle};
+use super::empty::{MayBeEmpty, by_name_unless_idle, zero_if_idle};
 use crate::declare::{Counted, CountedPairs, Fields, Key, Millis, Options, Reply};
 use crate::request::integer::{Count, Digits, Negated};
 use crate::types::{Expiry, ExpiryChange, Integer, Ttl};
@@ -45,8 +45,10 @@ commands! {
     /// Gets a field's value. Ask for an `Option` if it may be missing.
     read(cacheable) fn hget<T>(key: impl Arg, field: impl Arg) -> T { "HGET", Key(key), field }
 
-    /// Gets the values of fields, in their order: usually into a `Vec<Option<_>>` or a tuple.
-    read(cacheable) fn hmget<T>(key: impl Arg, fields: impl Args) -> T as empty_if_idle {
+    /// Gets the values of fields: in their order into a `Vec<Option<_>>` or a tuple, or under their
+    /// names into a struct, a map or pairs.
+    read(cacheable, names_its_values)
+    fn hmget<T>(key: impl Arg, fields: impl Args) -> T as by_name_unless_idle {
         "HMGET", Key(key), MayBeEmpty(fields)
     }
 
@@ -55,12 +57,14 @@ commands! {
     fn hgetall<T>(key: impl Arg) -> T as Reply::none_if_empty { "HGETALL", Key(key) }
 
     /// As [`hmget`], and deletes the fields. Redis 8.0.
-    write(since(8, 0)) fn hgetdel<T>(key: impl Arg, fields: impl Args) -> T {
+    write(names_its_values, since(8, 0))
+    fn hgetdel<T>(key: impl Arg, fields: impl Args) -> T as Reply::by_name {
         "HGETDEL", Key(key), "FIELDS", Counted(fields)
     }
 
     /// As [`hmget`], and changes the fields' expiry. Redis 8.0.
-    write(since(8, 0)) fn hgetex<T>(key: impl Arg, fields: impl Args) -> T {
+    write(names_its_values, since(8, 0))
+    fn hgetex<T>(key: impl Arg, fields: impl Args) -> T as Reply::by_name {
         "HGETEX", Key(key), Options, "FIELDS", Counted(fields)
     } => HGetEx {
         one Expiry {

@@ -148,8 +148,8 @@ commands! {
         }
     }
 
-    /// Waits until so many replicas have the earlier writes of its pipeline, and counts those that
-    /// do. It concerns one connection's writes, so it is of use only in a pipeline behind them.
+    /// Waits until so many replicas have every write of this client that the server has
+    /// acknowledged, and counts the replicas that do.
     write(awaits_replication, primaries(Least))
     fn wait(replicas: u32, limit: impl Into<Wait>) -> u32 {
         "WAIT", replicas, limit.into().millis()

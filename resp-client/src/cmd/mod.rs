@@ -24,6 +24,7 @@ mod scan;
 mod script;
 mod server;
 mod set;
+mod slice;
 mod sorted_set;
 mod stream;
 mod stream_group;

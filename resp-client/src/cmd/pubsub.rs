@@ -21,7 +21,7 @@ commands! {
     read(all_nodes(SumByName))
     fn pubsub_numsub<T>(channels: impl Args) -> T { "PUBSUB", "NUMSUB", channels }
 
-    /// Counts the patterns that have subscribers.
+    /// Counts the patterns that have subscribers. A cluster counts a pattern once for each node.
     read(all_nodes(Sum)) fn pubsub_numpat() -> u64 { "PUBSUB", "NUMPAT" }
 
     /// As [`pubsub_channels`], for shard channels. Redis 7.0.

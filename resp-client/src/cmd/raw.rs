@@ -27,7 +27,7 @@ use crate::{Args, Cmd, Command, Each, FromReply, Result};
 /// # Ok(()) }
 /// ```
 pub fn raw<T: FromReply>(name: &str) -> Raw<T> {
-    Raw(Cmd::new(Properties::write(), Each(name.split_ascii_whitespace()), |reply| reply.parse()))
+    Raw(Cmd::new(Properties::write(), Each(name.split_ascii_whitespace()), |reply| reply.of_raw()))
 }
 
 crate::__command!(@handles {

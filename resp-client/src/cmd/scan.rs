@@ -6,7 +6,7 @@ use crate::types::{Integer, KeyType};
 use crate::{Arg, commands};
 
 commands! {
-    /// Gets some keys of one server, behind the next cursor. A scan starts and ends with cursor 0.
+    /// Gets some keys, behind the next cursor. A scan starts and ends with cursor 0.
     read(cursor) fn scan_page<T>(cursor: u64) -> (u64, T) { "SCAN", cursor } => ScanPage {
         one Pattern {
             /// Only those that match a glob pattern.

@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::read::empty_if_null;
 use crate::declare::{Counted, Fields, Key, Options, Request};
 use crate::request::integer::Count;
 use crate::request::parts::whole_millis;
@@ -61,7 +60,7 @@ commands! {
 
     /// Gets the entries in a range of IDs, each with its fields as a struct, a map or pairs.
     read fn xrange<T>(key: impl Arg, range: impl RangeBounds<StreamId>) -> Vec<StreamEntry<T>>
-        as empty_if_null
+        as StreamEntry::read_all
     {
         "XRANGE", Key(key), ids(range)
     } => XRange {
@@ -73,14 +72,14 @@ commands! {
 
     /// As [`xrange`], from the newest down. The range is still written from low to high.
     read fn xrevrange<T>(key: impl Arg, range: impl RangeBounds<StreamId>) -> Vec<StreamEntry<T>>
-        as empty_if_null
+        as StreamEntry::read_all
     {
         "XREVRANGE", Key(key), Each(ids(range).into_iter().rev())
     } => XRange
 
     /// Gets what each stream has behind a position, with its key. Those with nothing are left out.
     read fn xread<K, T>(streams: impl IntoIterator<Item = (impl Arg, impl Into<StreamPosition>)>)
-        -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null
+        -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams
     {
         "XREAD", Options, Streams(streams)
     } => XRead {
@@ -95,7 +94,7 @@ commands! {
     }
 
     /// As [`xread`], for the newest entry of each stream. Redis 7.4.
-    read fn xread_last<K, T>(keys: impl Args) -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null {
+    read fn xread_last<K, T>(keys: impl Args) -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams {
         "XREAD", Options, AllFrom(keys, "+")
     } => XRead
 

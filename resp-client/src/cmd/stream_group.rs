@@ -5,16 +5,15 @@ use std::time::{Duration, SystemTime};
 
 use super::XDelete;
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::read::empty_if_null;
 use super::stream::{AllFrom, Streams};
-use crate::declare::{Counted, Key, Millis, Options, Reply};
+use crate::declare::{Counted, Key, Millis, Options};
 use crate::request::integer::Count;
 use crate::types::range::ids;
 use crate::types::{
     Claimed, ConsumerInfo, Deletion, GroupInfo, Integer, Nack, PendingEntry, PendingSummary,
     StreamEntry, StreamId, StreamPosition, Wait,
 };
-use crate::{Arg, Args, FromReply, Result, commands};
+use crate::{Arg, Args, commands};
 
 commands! {
     /// Creates a group that reads from a position on. One that exists is the error `BUSYGROUP`.
@@ -59,7 +58,7 @@ commands! {
     /// Takes entries that nobody in the group has had, with each stream's key. They are pending
     /// until [`xack`].
     write fn xreadgroup<K, T>(keys: impl Args, group: impl Arg, consumer: impl Arg)
-        -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null
+        -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams
     {
         "XREADGROUP", ("GROUP", group, consumer), Options, AllFrom(keys, ">")
     } => XReadGroup {
@@ -87,7 +86,7 @@ commands! {
         streams: impl IntoIterator<Item = (impl Arg, impl Into<StreamPosition>)>,
         group: impl Arg,
         consumer: impl Arg,
-    ) -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null {
+    ) -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams {
         "XREADGROUP", ("GROUP", group, consumer), Options, Streams(streams)
     } => XReadGroup
 
@@ -147,7 +146,7 @@ commands! {
     /// Hands a consumer those of the entries that have been pending for `min_idle`, and gives them.
     write fn xclaim<T>(
         key: impl Arg, group: impl Arg, consumer: impl Arg, min_idle: Duration, ids: impl Args,
-    ) -> Vec<StreamEntry<T>> as read_present {
+    ) -> Vec<StreamEntry<T>> as StreamEntry::read_all {
         "XCLAIM", Key(key), group, consumer, Millis(min_idle), ids
     } => XClaim {
         one Age {
@@ -177,7 +176,7 @@ commands! {
     /// As [`xclaim`], for whatever it finds from the ID `start` on.
     write fn xautoclaim<T>(
         key: impl Arg, group: impl Arg, consumer: impl Arg, min_idle: Duration, start: StreamId,
-    ) -> Claimed<StreamEntry<T>> as Claimed::read {
+    ) -> Claimed<StreamEntry<T>> as Claimed::read_entries {
         "XAUTOCLAIM", Key(key), group, consumer, Millis(min_idle), start
     } => XAutoClaim {
         one Amount {
@@ -186,7 +185,7 @@ commands! {
         }
         one Detail {
             /// Gives only the IDs, and counts no delivery.
-            fn just_ids() [Claimed<StreamEntry<()>>] -> Claimed<StreamId> as Claimed::read {
+            fn just_ids() [Claimed<StreamEntry<()>>] -> Claimed<StreamId> as Claimed::read_ids {
                 "JUSTID"
             }
         }
@@ -199,9 +198,4 @@ commands! {
     read fn xinfo_consumers(key: impl Arg, group: impl Arg) -> Vec<ConsumerInfo> {
         "XINFO", "CONSUMERS", Key(key), group
     }
-}
-
-/// Redis 6.2 gives null for an entry that was deleted, which later versions leave out.
-fn read_present<E: FromReply>(reply: Reply<'_>) -> Result<Vec<E>> {
-    Ok(reply.parse::<Vec<Option<E>>>()?.into_iter().flatten().collect())
 }

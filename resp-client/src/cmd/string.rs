@@ -4,10 +4,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
-use super::empty::{MayBeEmpty, empty_if_idle};
+use super::empty::{MayBeEmpty, by_name_unless_idle};
+use super::slice::Substring;
 use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Millis, OneSlot, Reply};
 use crate::request::integer::Digits;
-use crate::types::range::indexes;
 use crate::types::{CommonRuns, Increment, IndexRange, Integer};
 use crate::{Arg, Args, commands};
 
@@ -60,9 +60,10 @@ commands! {
         }
     }
 
-    /// Gets the values of several keys, in their order: usually into a `Vec<Option<_>>` or a tuple.
-    read(cacheable, by_key(InKeyOrder))
-    fn mget<T>(keys: impl Args) -> T as empty_if_idle { "MGET", MayBeEmpty(Key(keys)) }
+    /// Gets the values of several keys: in their order into a `Vec<Option<_>>` or a tuple, or under
+    /// their keys into a map, a struct or pairs.
+    read(cacheable, by_key(InKeyOrder), names_its_values)
+    fn mget<T>(keys: impl Args) -> T as by_name_unless_idle { "MGET", MayBeEmpty(Key(keys)) }
 
     /// Sets several keys, from a map or a list of pairs.
     write(by_key(Same))
@@ -116,7 +117,7 @@ commands! {
 
     /// Gets a range of bytes. Negative indexes count from the end.
     read(cacheable) fn getrange<T>(key: impl Arg, bytes: impl IndexRange) -> T {
-        "GETRANGE", Key(key), indexes(bytes)
+        "GETRANGE", Key(key), Substring(bytes)
     }
 
     /// Overwrites bytes from an offset on, padding with zeros, and gives the new length.

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use resp_codec::{OwnedFrame, Value};
 use tracing::Instrument;
 
 use super::executor::{Route, Routed};
@@ -112,14 +113,15 @@ impl Plan {
         if !self.atomic {
             let all =
                 replies.iter().map(|reply| reply.as_ref().map(Reply::new).map_err(Error::clone));
-            let outcome = || outcome_of_all(replies);
             return decoders
                 .replies(&mut Answers { requests: requests.iter(), replies: all })
-                .map_err(|error| error.with_outcome(outcome()));
+                .map_err(|error| failed_as_a_whole(error, replies));
         }
-        let executed = self.executed(replies)?.elements()?.map(Ok);
-        let answers = &mut Answers { requests: requests.iter(), replies: executed };
-        decoders.replies(answers).map_err(|error| error.with_outcome(Outcome::Ran))
+        let executed = self.executed(replies)?;
+        let answers =
+            &mut Answers { requests: requests.iter(), replies: executed.elements()?.map(Ok) };
+        let ran = |error: Error| error.with_outcome(Outcome::Ran).with_reply(executed.to_value());
+        decoders.replies(answers).map_err(ran)
     }
 
     /// The reply to `EXEC`, if the transaction ran.
@@ -128,15 +130,15 @@ impl Plan {
         for (request, reply) in self.requests.iter().zip(replies) {
             let reply = Reply::new(reply.as_ref().map_err(Error::clone)?);
             // A command that was refused when queued explains more than EXECABORT does.
-            reply.decode(|_| Ok(())).map_err(|error| {
+            if let Some(text) = reply.frame().as_error() {
+                let error = request.blame(Error::server(text));
                 // Without MULTI, the commands ran one by one.
-                let error = if last.is_none() {
-                    error.with_outcome(outcome_of_all(replies))
-                } else {
-                    error
-                };
-                request.blame(error)
-            })?;
+                let alone = replies.get(self.commands()).filter(|_| last.is_none());
+                return Err(match alone {
+                    Some(replies) => failed_as_a_whole(error, replies),
+                    None => error,
+                });
+            }
             last = Some(reply);
         }
         last.filter(|exec| !exec.frame().is_null()).ok_or_else(|| {
@@ -146,8 +148,21 @@ impl Plan {
     }
 }
 
+/// Makes the error of one command that of its whole pipeline, with the replies of what did run.
+pub(crate) fn failed_as_a_whole(error: Error, replies: &[Result<OwnedFrame>]) -> Error {
+    let error = error.with_outcome(outcome_of_all(replies));
+    if replies.iter().flatten().all(|reply| reply.frame().as_error().is_some()) {
+        return error;
+    }
+    let values = replies.iter().map(|reply| match reply {
+        Ok(reply) => reply.to_value(),
+        Err(error) => Value::error(error.message()),
+    });
+    error.with_reply(values.collect())
+}
+
 /// What became of a pipeline as a whole, in which something failed.
-pub(crate) fn outcome_of_all(replies: &Replies) -> Outcome {
+pub(crate) fn outcome_of_all(replies: &[Result<OwnedFrame>]) -> Outcome {
     let outcomes = replies.iter().map(|reply| match reply {
         Ok(reply) if reply.frame().as_error().is_some() => Outcome::Refused,
         Ok(_) => Outcome::Ran,
@@ -201,7 +216,7 @@ impl<'a, I: Source<'a>> Answers<'a, I> {
         let (Some(request), Some(reply)) = (self.requests.next(), self.replies.next()) else {
             return Err(Error::mismatch("there are fewer replies than commands"));
         };
-        reply.and_then(|reply| reply.decode(decode)).map_err(|error| request.blame(error))
+        reply.and_then(|reply| reply.decode(request, decode)).map_err(|error| request.blame(error))
     }
 }
 

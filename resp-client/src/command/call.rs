@@ -52,7 +52,7 @@ impl<R> Future for CmdFuture<'_, R> {
         let Self { route, request, decode, stage, span } = self.get_mut();
         let reply = ready!(stage.poll(cx, *route, request, span));
         *stage = Stage::Done;
-        let result = reply.and_then(|reply| Reply::new(&reply).decode(*decode));
+        let result = reply.and_then(|reply| Reply::new(&reply).decode(request, *decode));
         let span = span.take();
         Poll::Ready(result.map_err(|error| report(request.blame(error), span)))
     }

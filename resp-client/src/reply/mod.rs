@@ -1,22 +1,25 @@
 //! Replies as Rust values, straight from the decoder's tape.
 
+mod named;
+
 use std::any::{Any, TypeId};
 
 use bytes::Bytes;
-use resp_codec::{Frame, OwnedFrame, Value, from_frame, from_value};
+use resp_codec::{Frame, OwnedFrame, Value, from_frame_lenient, from_script_frame, from_value};
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::error::{Error, Outcome, Result};
+use crate::request::{Amendment, Request};
 
 /// A shorter string is copied, so that it does not keep a whole read buffer alive.
 const SHARED_FROM: usize = 1024;
 
 /// A type that a reply can be read into: whatever serde can deserialize.
 ///
-/// RESP2 and RESP3 give the same value, by the rules of [`resp_codec::from_frame`]. A number that
-/// does not fit is an error, and so is a missing value unless the type is an `Option`. [`Value`]
-/// takes any reply. [`Bytes`] of 1 KiB and more share the read buffer, alone or in an `Option` or
-/// a `Vec`.
+/// RESP2 and RESP3 give the same value, by the rules of [`resp_codec::from_frame`] and
+/// [`resp_codec::from_frame_lenient`]. A number that does not fit is an error, and so is a missing
+/// value unless the type is an `Option`. [`Value`] takes any reply. [`Bytes`] of 1 KiB and more
+/// share the read buffer, alone or in an `Option` or a `Vec`.
 pub trait FromReply: DeserializeOwned + 'static {}
 
 impl<T: DeserializeOwned + 'static> FromReply for T {}
@@ -29,21 +32,47 @@ pub(crate) type Decode<R> = fn(Reply<'_>) -> Result<R>;
 pub struct Reply<'a> {
     whole: &'a OwnedFrame,
     frame: Frame<'a>,
+    /// What it answers, once it is being decoded.
+    request: Option<&'a Request>,
 }
 
 impl<'a> Reply<'a> {
     #[inline]
     pub(crate) fn new(whole: &'a OwnedFrame) -> Self {
-        Self { whole, frame: whole.frame() }
+        Self { whole, frame: whole.frame(), request: None }
     }
 
-    /// Reads it with `decode`, unless it is an error.
+    /// Reads the reply to `request` with `decode`, unless it is an error.
     #[inline]
-    pub(crate) fn decode<R>(self, decode: Decode<R>) -> Result<R> {
-        match self.frame.as_error() {
-            Some(text) => Err(Error::server(text)),
-            None => decode(self),
+    pub(crate) fn decode<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R> {
+        if let Some(text) = self.frame.as_error() {
+            return Err(Error::server(text));
         }
+        match request.amendment() {
+            None => Self { request: Some(request), ..self }.decode_as_it_is(decode),
+            Some(amend) => self.decode_amended(amend, decode),
+        }
+    }
+
+    #[inline]
+    fn decode_as_it_is<R>(self, decode: Decode<R>) -> Result<R> {
+        decode(self).map_err(|error| self.unfit(error))
+    }
+
+    #[cold]
+    fn decode_amended<R>(self, amend: &Amendment, decode: Decode<R>) -> Result<R> {
+        let amended = amend(self.frame).map_err(|error| self.unfit(error))?;
+        Reply::new(&amended).decode_as_it_is(decode)
+    }
+
+    /// The command has run, even if the cause is a server's error within its reply.
+    #[cold]
+    fn unfit(self, error: Error) -> Error {
+        error.with_outcome(Outcome::Ran).with_reply(self.to_value())
+    }
+
+    pub(crate) fn to_value(self) -> Value {
+        self.frame.to_value_sharing(self.whole.wire_bytes())
     }
 
     /// The reply as it came.
@@ -66,6 +95,11 @@ impl<'a> Reply<'a> {
         self.elements()?.nth(index).ok_or_else(|| Error::mismatch("an array is too short"))
     }
 
+    /// One of [`elements`](Self::elements), which older servers may not send.
+    pub(crate) fn optional_part<T: FromReply>(self, index: usize) -> Result<Option<T>> {
+        self.elements()?.nth(index).map_or(Ok(None), Self::parse)
+    }
+
     /// Reads it as any type.
     ///
     /// # Errors
@@ -73,19 +107,28 @@ impl<'a> Reply<'a> {
     /// If it does not fit.
     #[inline]
     pub fn parse<T: FromReply>(self) -> Result<T> {
-        // serde would be slower for these types, or copy them. All tests but one compile away.
-        let direct = shortcut(|| self.bytes())
-            .or_else(|| shortcut(|| self.optional(Self::bytes)))
-            .or_else(|| shortcut(|| self.list(Self::bytes)))
-            .or_else(|| shortcut(|| self.list(|item| item.optional(Self::bytes))))
-            .or_else(|| shortcut(|| self.vec()))
-            .or_else(|| shortcut(|| self.optional(Self::vec)))
-            .or_else(|| shortcut(|| self.list(Self::vec)))
-            .or_else(|| shortcut(|| self.string()))
-            .or_else(|| shortcut(|| self.optional(Self::string)))
-            .or_else(|| shortcut(|| self.list(Self::string)))
-            .or_else(|| shortcut(|| Some(self.frame.to_value())));
-        direct.map_or_else(|| Ok(from_frame(self.frame)?), Ok)
+        self.direct()
+            .map_or_else(|| from_frame_lenient(self.frame).map_err(|it| self.unfit(it.into())), Ok)
+    }
+
+    /// As [`parse`](Self::parse), for what a script returned. Lua's `false` comes as null, so here
+    /// a `bool` takes null.
+    ///
+    /// # Errors
+    ///
+    /// If it does not fit.
+    pub fn of_script<T: FromReply>(self) -> Result<T> {
+        self.direct()
+            .map_or_else(|| from_script_frame(self.frame).map_err(|it| self.unfit(it.into())), Ok)
+    }
+
+    /// Reads the reply to a raw command as that command's declaration would.
+    pub(crate) fn of_raw<T: FromReply>(self) -> Result<T> {
+        match self.request {
+            Some(request) if request.runs_script() => self.of_script(),
+            Some(request) if request.names_its_values() => self.by_name(),
+            _ => self.parse(),
+        }
     }
 
     /// Reads an empty aggregate as `None` if the type is an `Option`, since that is how Redis
@@ -108,6 +151,22 @@ impl<'a> Reply<'a> {
     /// Never. It has the signature that a declaration needs.
     pub fn is_present(self) -> Result<bool> {
         Ok(!self.frame.is_null())
+    }
+
+    #[inline]
+    fn direct<T: FromReply>(self) -> Option<T> {
+        // serde would be slower for these types, or copy them. All tests but one compile away.
+        shortcut(|| self.bytes())
+            .or_else(|| shortcut(|| self.optional(Self::bytes)))
+            .or_else(|| shortcut(|| self.list(Self::bytes)))
+            .or_else(|| shortcut(|| self.list(|item| item.optional(Self::bytes))))
+            .or_else(|| shortcut(|| self.vec()))
+            .or_else(|| shortcut(|| self.optional(Self::vec)))
+            .or_else(|| shortcut(|| self.list(Self::vec)))
+            .or_else(|| shortcut(|| self.string()))
+            .or_else(|| shortcut(|| self.optional(Self::string)))
+            .or_else(|| shortcut(|| self.list(Self::string)))
+            .or_else(|| shortcut(|| Some(self.frame.to_value())))
     }
 
     #[inline]

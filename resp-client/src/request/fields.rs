@@ -135,7 +135,8 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
-        value.serialize(self)
+        // A string reads back as a list of plain bytes, and of nothing that wraps them.
+        if self.role == Role::Byte { Err(self.unfit()) } else { value.serialize(self) }
     }
 
     fn serialize_unit(self) -> Written {
@@ -151,7 +152,7 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Written {
-        value.serialize(self)
+        self.serialize_some(value)
     }
 
     fn serialize_newtype_variant<T>(self, _: Name, _: u32, _: Name, _: &T) -> Written

@@ -16,7 +16,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use resp_codec::{Encoder, Limits, Output, Protocol, Token};
+use resp_codec::{Encoder, Frame, Limits, Output, OwnedFrame, Protocol, Token};
 use smallvec::SmallVec;
 
 use self::args::Args;
@@ -26,7 +26,7 @@ use self::parts::Unit;
 pub use self::properties::Properties;
 pub(crate) use self::properties::Spread;
 use self::properties::{
-    AWAITS_REPLICATION, CACHEABLE, CLEARS_CACHE, PRIMARY_ONLY, READS, RUNS_SCRIPT,
+    AWAITS_REPLICATION, CACHEABLE, CLEARS_CACHE, NAMES_ITS_VALUES, PRIMARY_ONLY, READS, RUNS_SCRIPT,
 };
 use self::script::Source;
 use self::wire::Wire;
@@ -74,7 +74,11 @@ pub(crate) struct Rare {
     idle: bool,
     /// The script that it names by hash.
     script: Option<Arc<Source>>,
+    amendment: Option<Arc<Amendment>>,
 }
+
+/// Turns the server's reply into the one that the caller's command should have had.
+pub(crate) type Amendment = dyn Fn(Frame<'_>) -> Result<OwnedFrame> + Send + Sync;
 
 /// A place between two arguments.
 #[derive(Clone, Copy)]
@@ -219,6 +223,20 @@ impl Request {
         }
     }
 
+    /// Keeps only the first argument, and puts another name ahead of it and others behind it.
+    pub(crate) fn replace_command(&mut self, name: &str, arguments: impl Args) {
+        let first = self.arguments().nth(1).unwrap_or_default().to_vec();
+        self.truncate(Mark { byte: SHORT_HEADER.len(), count: 0 });
+        (name, first, arguments).write_args(self);
+    }
+
+    pub(crate) fn amend_reply(
+        &mut self,
+        amend: impl Fn(Frame<'_>) -> Result<OwnedFrame> + Send + Sync + 'static,
+    ) {
+        self.rare().amendment = Some(Arc::new(amend));
+    }
+
     pub(crate) fn set_script(&mut self, script: Option<Arc<Source>>) {
         self.rare().script = script;
     }
@@ -308,6 +326,11 @@ impl Request {
         Some(&self.rare.as_ref()?.script.as_ref()?.text)
     }
 
+    #[inline]
+    pub(crate) fn amendment(&self) -> Option<&Amendment> {
+        self.rare.as_ref()?.amendment.as_deref()
+    }
+
     /// Names this command in the error, and the version that has it if the server does not.
     #[cold]
     pub(crate) fn blame(&self, mut error: Error) -> Error {
@@ -352,9 +375,12 @@ impl Request {
     }
 
     /// Whether an error in reply may be a script's own.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn runs_script(&self) -> bool {
         self.properties.has(RUNS_SCRIPT)
+    }
+
+    pub(crate) fn names_its_values(&self) -> bool {
+        self.properties.has(NAMES_ITS_VALUES)
     }
 
     #[cfg_attr(not(test), allow(dead_code))]

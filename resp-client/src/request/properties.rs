@@ -22,6 +22,7 @@ pub(super) const PRIMARY_ONLY: u8 = 1 << 2;
 pub(super) const CLEARS_CACHE: u8 = 1 << 3;
 pub(super) const RUNS_SCRIPT: u8 = 1 << 4;
 pub(super) const AWAITS_REPLICATION: u8 = 1 << 5;
+pub(super) const NAMES_ITS_VALUES: u8 = 1 << 6;
 
 /// Which nodes of a cluster get a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +113,12 @@ impl Properties {
         self.spread(Spread::Refused)
     }
 
-    pub(crate) const fn spread(self, spread: Spread) -> Self {
+    /// Tells `raw` to read the reply with `Reply::by_name`, as the declaration does.
+    pub(crate) const fn names_its_values(self) -> Self {
+        self.with(NAMES_ITS_VALUES)
+    }
+
+    const fn spread(self, spread: Spread) -> Self {
         Self { spread, ..self }
     }
 

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use super::entry_batch::Batch;
 use super::{Handle, Page, Source};
 use crate::clock::{self, Backoff};
-use crate::declare::{Reply, Request};
+use crate::declare::Request;
 use crate::reply::Decode;
 use crate::types::{StreamEntry, StreamId, StreamPosition};
 use crate::{Args, Client, Cmd, Command, Error, ErrorKind, FromReply, Result, cmd};
@@ -158,46 +159,5 @@ impl<T: FromReply> Feed<T> {
     fn advance(&mut self, batch: Batch<T>) -> Page<StreamEntry<T>> {
         self.position = batch.last.map_or(self.position, StreamPosition::After);
         batch.entries
-    }
-}
-
-/// Entries that are read one by one, so that one which does not fit hides no other.
-struct Batch<T> {
-    entries: Page<StreamEntry<T>>,
-    /// Those that are pending, but no longer in the stream.
-    deleted: Vec<StreamId>,
-    last: Option<StreamId>,
-}
-
-impl<T: FromReply> Batch<T> {
-    /// From `XREAD` or `XREADGROUP` of one stream.
-    fn of_stream(reply: Reply<'_>) -> Result<Self> {
-        if reply.frame().is_null() {
-            return Self::of(std::iter::empty());
-        }
-        // RESP3 has a map of the key and the entries, and RESP2 an array around such a pair.
-        let is_map = reply.elements()?.len() == 2;
-        let pair = if is_map { reply } else { reply.part(0)? };
-        Self::of(pair.part(1)?.elements()?)
-    }
-
-    /// From `XAUTOCLAIM`, with where to go on.
-    fn of_claim(reply: Reply<'_>) -> Result<(StreamId, Self)> {
-        let present = reply.part(1)?.elements()?.filter(|entry| !entry.frame().is_null());
-        Ok((reply.part(0)?.parse()?, Self::of(present)?))
-    }
-
-    fn of<'a>(entries: impl Iterator<Item = Reply<'a>>) -> Result<Self> {
-        let mut batch = Self { entries: Vec::new(), deleted: Vec::new(), last: None };
-        for entry in entries {
-            let id = *batch.last.insert(entry.part(0)?.parse()?);
-            if entry.part(1)?.frame().is_null() {
-                batch.deleted.push(id);
-            } else {
-                let unfit = |error| Error::mismatch(format_args!("stream entry {id}: {error}"));
-                batch.entries.push(entry.parse().map_err(unfit));
-            }
-        }
-        Ok(batch)
     }
 }

@@ -1,6 +1,7 @@
 //! Commands that are repeated, whose replies make one `Stream` of items.
 
 mod entries;
+mod entry_batch;
 mod feed;
 mod scan;
 

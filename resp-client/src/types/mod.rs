@@ -4,6 +4,7 @@ mod bitmap;
 mod function;
 mod geo;
 mod key;
+pub(crate) mod lenient;
 mod list;
 pub(crate) mod range;
 mod server;
@@ -20,6 +21,7 @@ pub use self::key::{Expiry, ExpiryChange, KeyType, Ttl};
 pub use self::list::End;
 pub use self::range::{IndexRange, LexRange, ScoreRange};
 pub use self::server::{ClientKind, Info, SlowCommand};
+pub(crate) use self::stream::by_stream;
 pub use self::stream::{Deletion, StreamEntry, StreamInfo, Trim};
 pub use self::stream_group::{
     Claimed, ConsumerInfo, GroupInfo, Nack, PendingEntry, PendingSummary,

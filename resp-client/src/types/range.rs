@@ -45,6 +45,12 @@ pub(crate) fn members(range: impl LexRange) -> impl Args {
 
 /// The first and last ID.
 pub(crate) fn ids(range: impl RangeBounds<StreamId>) -> [Vec<u8>; 2] {
+    // Redis refuses to step past the lowest or the highest ID.
+    if range.start_bound() == Bound::Excluded(&StreamId::MAX)
+        || range.end_bound() == Bound::Excluded(&StreamId::MIN)
+    {
+        return ["+".into(), "-".into()];
+    }
     let spell =
         |bound: Bound<&StreamId>, unbounded| end(bound.map(|id| id.to_string()), "", unbounded);
     [spell(range.start_bound(), "-"), spell(range.end_bound(), "+")]

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
+use super::lenient::Lossy;
 use super::time;
 use crate::declare::{Reply, Slot};
 use crate::{Arg, Result};
@@ -32,8 +33,7 @@ impl Info {
 
     /// Paths and the names of errors need not be UTF-8.
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
-        let text: Bytes = reply.parse()?;
-        Ok(Self::split(String::from_utf8_lossy(&text).lines(), ':'))
+        Ok(Self::split(reply.parse::<Lossy>()?.0.lines(), ':'))
     }
 
     pub(crate) fn of_client(line: &str) -> Self {
@@ -83,7 +83,7 @@ pub struct SlowCommand {
     pub duration: Duration,
     /// Its name and arguments, which the server may have shortened.
     pub arguments: Vec<Bytes>,
-    /// Where it came from, as `ip:port`.
+    /// Where it came from, as `ip:port`, or nothing if the server does not say.
     pub client_addr: String,
     /// The name of that connection, or nothing.
     pub client_name: String,
@@ -94,15 +94,18 @@ impl SlowCommand {
         reply.elements()?.map(Self::read).collect()
     }
 
-    /// Later versions may add parts at the end.
+    /// Redis Enterprise leaves out the client, and may put the command's complexity ahead of its
+    /// arguments. Later versions may add parts at the end.
     fn read(entry: Reply<'_>) -> Result<Self> {
+        let at = if entry.part(3)?.frame().elements().is_some() { 3 } else { 4 };
+        let text = |index| entry.optional_part::<Lossy>(index).map(|it| it.unwrap_or_default().0);
         Ok(Self {
             id: entry.part(0)?.parse()?,
             time: time::since_1970(Duration::from_secs(entry.part(1)?.parse()?))?,
             duration: Duration::from_micros(entry.part(2)?.parse()?),
-            arguments: entry.part(3)?.parse()?,
-            client_addr: entry.part(4)?.parse()?,
-            client_name: entry.part(5)?.parse()?,
+            arguments: entry.part(at)?.parse()?,
+            client_addr: text(at + 1)?,
+            client_name: text(at + 2)?,
         })
     }
 }

@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use bytes::Bytes;
+use resp_codec::{Kind, from_value};
 use serde::{Deserialize, Deserializer, de};
 
 use super::StreamId;
-use crate::Args;
-use crate::declare::Request;
+use crate::declare::{Reply, Request};
+use crate::{Args, Error, FromReply, Result};
 
 /// An entry of a stream, whose fields are read into a struct, a map or pairs.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +24,54 @@ pub struct StreamEntry<T> {
     pub idle: Option<Duration>,
     /// How often it was delivered before. Only `claim` tells this.
     pub deliveries: Option<u64>,
+}
+
+/// Each entry is read by itself, so that an error can say which one did not fit.
+impl<T: FromReply> StreamEntry<T> {
+    pub(crate) fn read(entry: Reply<'_>) -> Result<Self> {
+        let id = entry.part(0)?.parse()?;
+        Ok(Self {
+            id,
+            fields: entry.part(1)?.parse().map_err(|error| error.in_entry(id, entry.to_value()))?,
+            idle: entry.optional_part(2)?.map(Duration::from_millis),
+            deliveries: entry.optional_part(3)?,
+        })
+    }
+
+    pub(crate) fn read_all(list: Reply<'_>) -> Result<Vec<Self>> {
+        present(list)?.map(Self::read).collect()
+    }
+
+    pub(crate) fn read_streams<K: FromReply>(reply: Reply<'_>) -> Result<Vec<(K, Vec<Self>)>> {
+        let read = |(key, entries): (Reply<'_>, _)| Ok((key.parse()?, Self::read_all(entries)?));
+        by_stream(reply)?.into_iter().map(read).collect()
+    }
+}
+
+/// The elements of a list. An empty list may come as null, and so does a deleted entry that is
+/// claimed in Redis 6.2.
+pub(super) fn present(list: Reply<'_>) -> Result<impl Iterator<Item = Reply<'_>>> {
+    let elements = (!list.frame().is_null()).then(|| list.elements()).transpose()?;
+    Ok(elements.into_iter().flatten().filter(|element| !element.frame().is_null()))
+}
+
+/// The keys in a reply to `XREAD`, each with its entries. RESP3 has a map, and RESP2 pairs.
+pub(crate) fn by_stream(reply: Reply<'_>) -> Result<Vec<(Reply<'_>, Reply<'_>)>> {
+    if let Kind::Map(_) = reply.frame().kind() {
+        let mut parts = reply.elements()?;
+        return Ok(std::iter::from_fn(|| parts.next().zip(parts.next())).collect());
+    }
+    present(reply)?.map(|pair| Ok((pair.part(0)?, pair.part(1)?))).collect()
+}
+
+impl Error {
+    /// The stream entry whose fields did not fit the type, if that is the cause. With its ID, a
+    /// consumer can acknowledge it or set it aside. A deleted entry has no fields.
+    pub fn stream_entry(&self) -> Option<StreamEntry<Vec<(Bytes, Bytes)>>> {
+        let StreamEntry::<Option<_>> { id, fields, idle, deliveries } =
+            from_value(self.entry_value()?).ok()?;
+        Some(StreamEntry { id, fields: fields.unwrap_or_default(), idle, deliveries })
+    }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for StreamEntry<T> {
@@ -42,12 +91,15 @@ impl<'de, T: Deserialize<'de>> de::Visitor<'de> for EntryParts<T> {
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
         let missing = |index| de::Error::invalid_length(index, &self);
-        Ok(StreamEntry {
+        let entry = StreamEntry {
             id: parts.next_element()?.ok_or_else(|| missing(0))?,
             fields: parts.next_element()?.ok_or_else(|| missing(1))?,
             idle: parts.next_element()?.map(Duration::from_millis),
             deliveries: parts.next_element()?,
-        })
+        };
+        // Later versions may add parts at the end.
+        while parts.next_element::<de::IgnoredAny>()?.is_some() {}
+        Ok(entry)
     }
 }
 

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{StreamId, time};
+use super::lenient::{self, Lossy};
+use super::stream::present;
+use super::{StreamEntry, StreamId, time};
 use crate::declare::{Reply, Slot};
 use crate::{Arg, FromReply, Result};
 
@@ -23,9 +25,13 @@ pub struct PendingSummary {
 
 impl PendingSummary {
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
-        let (count, first, last, consumers): (_, Option<_>, _, Option<_>) = reply.parse()?;
-        let ids = first.zip(last).map(|(first, last)| first..=last);
-        Ok(Self { count, ids, consumers: consumers.unwrap_or_default() })
+        let (first, last) = (reply.optional_part(1)?, reply.optional_part(2)?);
+        let consumers: Vec<(Lossy, u64)> = reply.optional_part(3)?.unwrap_or_default();
+        Ok(Self {
+            count: reply.part(0)?.parse()?,
+            ids: first.zip(last).map(|(first, last)| first..=last),
+            consumers: consumers.into_iter().map(|(name, count)| (name.0, count)).collect(),
+        })
     }
 }
 
@@ -45,11 +51,16 @@ pub struct PendingEntry {
 
 impl PendingEntry {
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
-        let entry = |(id, consumer, idle, deliveries): (_, _, i64, _)| {
-            let idle = idle.try_into().ok().map(Duration::from_millis);
-            Self { id, consumer, idle, deliveries }
-        };
-        Ok(reply.parse::<Vec<_>>()?.into_iter().map(entry).collect())
+        reply.elements()?.map(Self::read).collect()
+    }
+
+    fn read(entry: Reply<'_>) -> Result<Self> {
+        Ok(Self {
+            id: entry.part(0)?.parse()?,
+            consumer: entry.part(1)?.parse::<Lossy>()?.0,
+            idle: entry.part(2)?.parse::<i64>()?.try_into().ok().map(Duration::from_millis),
+            deliveries: entry.part(3)?.parse()?,
+        })
     }
 }
 
@@ -65,13 +76,24 @@ pub struct Claimed<E> {
     pub deleted: Vec<StreamId>,
 }
 
-impl<E: FromReply> Claimed<E> {
-    pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
+impl<T: FromReply> Claimed<StreamEntry<T>> {
+    pub(crate) fn read_entries(reply: Reply<'_>) -> Result<Self> {
+        Self::new(reply, StreamEntry::read_all(reply.part(1)?)?)
+    }
+}
+
+impl Claimed<StreamId> {
+    pub(crate) fn read_ids(reply: Reply<'_>) -> Result<Self> {
+        Self::new(reply, present(reply.part(1)?)?.map(Reply::parse).collect::<Result<_>>()?)
+    }
+}
+
+impl<E> Claimed<E> {
+    fn new(reply: Reply<'_>, entries: Vec<E>) -> Result<Self> {
         Ok(Self {
             next: Some(reply.part(0)?.parse()?).filter(|&id| id != StreamId::MIN),
-            // Redis 6.2 gives null for an entry that was deleted.
-            entries: reply.part(1)?.parse::<Vec<Option<E>>>()?.into_iter().flatten().collect(),
-            deleted: reply.elements()?.nth(2).map(Reply::parse).transpose()?.unwrap_or_default(),
+            entries,
+            deleted: reply.optional_part(2)?.unwrap_or_default(),
         })
     }
 }
@@ -104,6 +126,7 @@ impl Arg for Nack {
 #[non_exhaustive]
 pub struct GroupInfo {
     /// Its name.
+    #[serde(deserialize_with = "lenient::text")]
     pub name: String,
     /// The number of consumers.
     pub consumers: u64,
@@ -112,8 +135,10 @@ pub struct GroupInfo {
     /// The ID behind which it reads on.
     pub last_delivered_id: StreamId,
     /// The number of entries up to that ID, if the server knows. Redis 7.0.
+    #[serde(default, deserialize_with = "lenient::count")]
     pub entries_read: Option<u64>,
     /// The number of entries still to be delivered, if the server knows. Redis 7.0.
+    #[serde(default, deserialize_with = "lenient::count")]
     pub lag: Option<u64>,
 }
 
@@ -122,6 +147,7 @@ pub struct GroupInfo {
 #[non_exhaustive]
 pub struct ConsumerInfo {
     /// Its name.
+    #[serde(deserialize_with = "lenient::text")]
     pub name: String,
     /// The number of entries that it has not acknowledged.
     pub pending: u64,

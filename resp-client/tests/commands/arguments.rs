@@ -57,3 +57,20 @@ fn a_uuid_is_text_that_reads_back() {
         Ok(())
     });
 }
+
+#[cfg(feature = "uuid")]
+#[test]
+fn a_uuid_is_also_read_from_its_sixteen_bytes() {
+    use uuid::Uuid;
+
+    everywhere(async |redis, _| {
+        // The bytes of the last two are valid UTF-8.
+        for id in [Uuid::from_u128(0xab), Uuid::nil(), Uuid::from_bytes(*b"0123456789abcdef")] {
+            redis.set("id", id.as_bytes()).await?;
+            assert_eq!(redis.get::<Uuid>("id").await?, id);
+            assert_eq!(redis.mget::<Vec<Option<Uuid>>>(["id", "none"]).await?, [Some(id), None]);
+        }
+        assert_eq!(redis.get::<String>("id").await?, "0123456789abcdef");
+        Ok(())
+    });
+}

@@ -5,11 +5,14 @@ mod arguments;
 mod batches;
 mod bitmaps;
 mod consumers;
+mod fields;
 mod geo;
 mod hashes;
 mod keys;
 mod lists;
+mod odd_replies;
 mod pubsub;
+mod ranges;
 #[cfg(feature = "json")]
 mod recipes;
 mod scans;
@@ -21,4 +24,5 @@ mod streams;
 mod strings;
 #[path = "../support/mod.rs"]
 mod support;
+mod unfit;
 mod values;

@@ -113,3 +113,28 @@ fn functions_are_loaded_called_listed_and_restored() {
         Ok(())
     });
 }
+
+#[test]
+fn the_false_of_lua_is_false() {
+    everywhere(async |redis, target| {
+        let (no, mixed) = (Script::new("return false"), Script::new("return {true, false, 7}"));
+        assert!(!redis.eval::<bool>(&no, (), ()).await?);
+        assert!(!redis.evalsha::<bool>(no.sha1(), (), ()).await?);
+        assert!(!redis.raw::<bool>("EVAL").arg((no.source(), 0)).await?);
+        assert_eq!(redis.transaction([cmd::eval::<bool>(&no, (), ())]).await?, [false]);
+        assert_eq!(redis.eval::<Option<bool>>(&no, (), ()).await?, None);
+        assert_eq!(redis.eval::<(bool, bool, u8)>(&mixed, (), ()).await?, (true, false, 7));
+        let many = Script::new("local t = {} for i = 1, 1000 do t[i] = i == 1 end return t");
+        let many: Vec<bool> = redis.eval(&many, (), ()).await?;
+        assert_eq!((many.len(), many.iter().filter(|&&it| it).count()), (1000, 1));
+        if target.since(7, 0) {
+            let source =
+                "#!lua name=truth\nredis.register_function('no', function() return false end)";
+            redis.function_load(source).replace().await?;
+            assert!(!redis.fcall::<bool>("no", (), ()).await?);
+        }
+        // A missing key is not `false`.
+        assert!(redis.get::<bool>("missing").await.is_err());
+        Ok(())
+    });
+}
