@@ -3,6 +3,9 @@
 pub use crate::command::executor::Handle;
 #[doc(hidden)]
 pub use crate::command::executor::Routed as Awaitable;
+pub use crate::command::options::{AnyInteger, Maybe};
+#[doc(hidden)]
+pub use crate::command::options::{Widens, Wraps};
 pub use crate::reply::Reply;
 pub use crate::request::args::Slot;
 pub use crate::request::fields::Fields;

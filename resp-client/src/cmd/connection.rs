@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::declare::{Millis, Reply};
+use crate::declare::{Maybe, Millis, Reply};
 use crate::request::parts::whole_millis;
 use crate::types::lenient::Lossy;
 use crate::types::{ClientKind, Info};
@@ -29,7 +29,7 @@ commands! {
     read fn client_list() -> Vec<Info> as read_clients { "CLIENT", "LIST" } => ClientList {
         one Filter {
             /// Only those of a kind (`TYPE`).
-            fn kind(kind: ClientKind) { "TYPE", kind }
+            fn kind(kind: impl Maybe<ClientKind>) if kind { "TYPE", kind }
             /// Only those with these IDs.
             fn ids(ids: impl Args) { "ID", ids }
         }
@@ -40,9 +40,9 @@ commands! {
     write fn client_kill() -> u64 { "CLIENT", "KILL" } => ClientKill {
         any {
             /// The one with this ID.
-            fn id(id: u64) { "ID", id }
+            fn id(id: impl Maybe<u64>) if id { "ID", id }
             /// Those of a kind (`TYPE`).
-            fn kind(kind: ClientKind) { "TYPE", kind }
+            fn kind(kind: impl Maybe<ClientKind>) if kind { "TYPE", kind }
             /// Those logged in as this user.
             fn user(name: &str) { "USER", name }
             /// The one from this `ip:port`.
@@ -50,7 +50,9 @@ commands! {
             /// Those to this `ip:port` of the server.
             fn local_addr(address: &str) { "LADDR", address }
             /// Those at least this old, rounded up to seconds (`MAXAGE`). Redis 7.4.
-            fn older_than(age: Duration) { "MAXAGE", whole_millis(age).div_ceil(1000) }
+            fn older_than(age: impl Maybe<Duration>) if age {
+                "MAXAGE", whole_millis(age).div_ceil(1000)
+            }
             /// Also the one that carries this command (`SKIPME NO`).
             fn including_own() { "SKIPME", "NO" }
         }

@@ -1,8 +1,8 @@
 //! Places on Earth, which are kept in a sorted set.
 
-use crate::declare::{Key, Options, Reply};
+use crate::declare::{AnyInteger, Key, Maybe, Options, Reply};
 use crate::request::integer::Count;
-use crate::types::{Area, Coordinates, Distance, GeoMatch, Integer};
+use crate::types::{Area, Coordinates, Distance, GeoMatch};
 use crate::{Arg, Args, Result, commands};
 
 commands! {
@@ -54,9 +54,9 @@ commands! {
         }
         one Amount {
             /// At most so many: the nearest, unless [`desc`](Self::desc) is given.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
             /// At most so many, whichever are found first.
-            fn count_any(count: impl Integer) { "COUNT", Count(count), "ANY" }
+            fn count_any(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0), "ANY" }
         }
         one Detail {
             /// Gives each member with its distance and its place.

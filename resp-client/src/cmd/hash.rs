@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, by_name_unless_idle, zero_if_idle};
-use crate::declare::{Counted, CountedPairs, Fields, Key, Millis, Options, Reply};
+use crate::declare::{Counted, CountedPairs, Fields, Key, Maybe, Millis, Options, Reply};
 use crate::request::integer::{Count, Digits, Negated};
 use crate::types::{Expiry, ExpiryChange, Integer, Ttl};
 use crate::{Arg, Args, commands};
@@ -34,9 +34,9 @@ commands! {
         }
         one Expiry {
             /// They expire after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// They expire at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// Each keeps the expiry that it has.
             fn keep_ttl() { "KEEPTTL" }
         }
@@ -69,9 +69,9 @@ commands! {
     } => HGetEx {
         one Expiry {
             /// They expire after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// They expire at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// They never expire.
             fn persist() { "PERSIST" }
         }

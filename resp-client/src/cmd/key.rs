@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use crate::declare::{Key, Millis, Options, Reply};
+use crate::declare::{Key, Maybe, Millis, Options, Reply};
 use crate::request::integer::Count;
 use crate::types::{Expiry, Integer, KeyType, Ttl, Wait};
 use crate::{Arg, Args, Result, commands};
@@ -85,7 +85,7 @@ commands! {
     } => CopyKey {
         one Database {
             /// Into this database.
-            fn db(database: u32) { "DB", database }
+            fn db(database: impl Maybe<u32>) if database { "DB", database }
         }
         one Replacing {
             /// Also if the destination exists.
@@ -109,9 +109,9 @@ commands! {
         }
         one Usage {
             /// As if it had been unused this long, for LRU eviction.
-            fn idle_time(time: Duration) { "IDLETIME", time.as_secs() }
+            fn idle_time(time: impl Maybe<Duration>) if time { "IDLETIME", time.as_secs() }
             /// With this access counter, for LFU eviction.
-            fn frequency(counter: u8) { "FREQ", u16::from(counter) }
+            fn frequency(counter: impl Maybe<u8>) if counter { "FREQ", u16::from(counter) }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Lists. The head is on the left.
 
 use super::read::{empty_if_null, none_if_negative};
-use crate::declare::{Counted, Key, Reply, Slot};
+use crate::declare::{AnyInteger, Counted, Key, Maybe, Reply, Slot};
 use crate::request::integer::{Count, Digits, Negated};
 use crate::types::range::indexes;
 use crate::types::{End, IndexRange, Integer, Wait};
@@ -53,7 +53,7 @@ commands! {
     } => MPop {
         one Amount {
             /// Takes at most so many, in place of one.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
     }
 
@@ -126,11 +126,11 @@ commands! {
     } => LPos {
         one Start {
             /// Starts with the nth match, from 1. A negative rank searches from the tail.
-            fn rank(rank: impl Integer) { "RANK", Digits(rank) }
+            fn rank(rank: impl Maybe<AnyInteger>) if rank { "RANK", rank.0 }
         }
         one Effort {
             /// Looks at no more than so many elements.
-            fn max_len(elements: u64) { "MAXLEN", elements }
+            fn max_len(elements: impl Maybe<u64>) if elements { "MAXLEN", elements }
         }
         one Amount {
             /// Finds at most so many matches, or with 0 all of them.

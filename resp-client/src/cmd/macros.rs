@@ -8,7 +8,7 @@
 /// ```
 /// use std::time::Duration;
 ///
-/// use resp_client::declare::{Key, Millis, Reply};
+/// use resp_client::declare::{Key, Maybe, Millis, Reply};
 /// use resp_client::{Arg, Args};
 ///
 /// resp_client::commands! {
@@ -29,7 +29,7 @@
 ///         }
 ///         one Expiry {
 ///             /// For this long.
-///             fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+///             fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
 ///         }
 ///     }
 /// }
@@ -37,7 +37,7 @@
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// # let server = resp_server_mini::Server::start()?;
 /// # let redis = resp_client::Client::connect(server.url()).await?;
-/// assert!(redis.jot("todo", "milk").if_new().await?);
+/// assert!(redis.jot("todo", "milk").if_new().ttl(None).await?);
 /// let (text,): (String,) = redis.pipeline((note("todo"),)).await?;
 /// assert_eq!(text, "milk");
 /// # Ok(()) }
@@ -51,12 +51,15 @@
 /// | `as path` | A `fn(Reply) -> Result<R>` that reads the reply, in place of serde. |
 /// | `{ … }` | The name and up to 11 [`Args`](crate::Args). [`declare`](crate::declare) has those that mark keys and the like, and [`Wait`](crate::types::Wait) makes a command a blocking one. |
 /// | `=> Name { … }` | A builder with options, in groups of the next three kinds, in this order. |
-/// | `=> Name` | The builder that another command in this crate declares. |
+/// | `=> Name {}` | A builder that can gain options later, without breaking its callers. With no `=>`, the command is a [`Cmd`](crate::Cmd). |
+/// | `=> Name` | The builder that another command declares. |
 /// | `one Group { … }` | Options of which at most one compiles. |
 /// | `any { … }` | Options that are always there. |
 /// | `last { … }` | Options after which no other can be given. |
 ///
-/// An option with `-> New` changes the reply's type, and one with `[Old] -> New` derives it.
+/// An option with `-> New` changes the reply's type, and one with `[Old] -> New` derives it. One with
+/// `if value` behind its parameters takes a [`Maybe`](crate::declare::Maybe), and is left out for
+/// `None`. Every builder has `when` and `when_some`, which make any option conditional.
 #[macro_export]
 macro_rules! commands {
     (
@@ -72,13 +75,14 @@ macro_rules! commands {
         $($crate::__command! {
             @function [$(#[$meta])*] $vis [$access $($($property)*)?]
             $name [$($($T)*)?] ($($arg: $type),*) [$reply]
-            [$($decode)?] [$($part),+] $($Builder $({ $($options)* })?)?
+            [$($decode)?] [$($part),+] [] $($Builder $({ $($options)* })?)?
         })*
 
         $(#[$trait_meta])*
         $vis trait $Trait: $crate::declare::Handle + Sized {
             $($crate::__command! {
-                @method [$(#[$meta])*] [] $name [$($($T)*)?] ($($arg: $type),*) [$reply] $($Builder)?
+                @method [$(#[$meta])*] [] $name [$($($T)*)?] ($($arg: $type),*) [$reply]
+                [] $($Builder)?
             })*
         }
 
@@ -96,14 +100,20 @@ macro_rules! commands {
         $($crate::__command! {
             @function [$(#[$meta])*] pub [$access $($($property)*)?]
             $name [$($($T)*)?] ($($arg: $type),*) [$reply]
-            [$($decode)?] [$($part)+] $($Builder $({ $($options)* })?)?
+            [$($decode)?] [$($part)+] [names::$name] $($Builder $({ $($options)* })?)?
         })*
+        /// A type for each command, which makes its `Plain` unlike any other's.
+        #[allow(dead_code, missing_debug_implementations, non_camel_case_types)]
+        mod names {
+            $(pub enum $name {})*
+        }
         pub(super) const ROWS: &[super::table::Row] = {
             use super::table::row;
             &[$(row!($crate::__command!(@properties $access $($($property)*)?); $($part)+)),*]
         };
         $crate::__command! { @handles {$($crate::__command! {
-            @method [$(#[$meta])*] [pub] $name [$($($T)*)?] ($($arg: $type),*) [$reply] $($Builder)?
+            @method [$(#[$meta])*] [pub] $name [$($($T)*)?] ($($arg: $type),*) [$reply]
+            [names::$name] $($Builder)?
         })*}}
     };
 }
@@ -119,8 +129,13 @@ macro_rules! __command {
         impl $crate::blocking::Transaction<'_> $methods
     };
 
-    (@type [$reply:ty] [$on:ty]) => { $crate::Cmd<$reply, $on> };
-    (@type [$reply:ty] [$on:ty] $Builder:ident) => { $Builder<$reply, $on> };
+    // The third part is the marker of one of this crate's commands.
+    (@type [$reply:ty] [$on:ty] []) => { $crate::Cmd<$reply, $on> };
+    (@type [$reply:ty] [$on:ty] [$Name:ty]) => { $crate::cmd::Plain<$reply, $on, $Name> };
+    (@type [$reply:ty] [$on:ty] $marker:tt $Builder:ident) => { $Builder<$reply, $on> };
+
+    (@wrap $command:ident []) => { $command };
+    (@wrap $command:ident $($builder:tt)+) => { $crate::declare::Wraps::wrap($command) };
 
     (@properties $access:ident $($property:ident $(($($value:expr),*))?),* $(,)?) => {{
         #[allow(unused_imports)]
@@ -132,12 +147,12 @@ macro_rules! __command {
     (@decoder $decode:path) => { |reply| $decode(reply) };
 
     (@method [$($meta:tt)*] [$($vis:tt)*] $name:ident [$($T:ident)*] ($($arg:ident: $type:ty),*)
-        [$reply:ty] $($Builder:ident)?
+        [$reply:ty] $marker:tt $($Builder:ident)?
     ) => {
         $($meta)*
         #[inline]
         $($vis)* fn $name<$($T: $crate::FromReply),*>(&self, $($arg: $type),*)
-            -> $crate::__command!(@type [$reply] [&Self] $($Builder)?)
+            -> $crate::__command!(@type [$reply] [&Self] $marker $($Builder)?)
         {
             self::$name::<$($T),*>($($arg),*).bind(self)
         }
@@ -145,32 +160,32 @@ macro_rules! __command {
 
     (@function [$($meta:tt)*] $vis:vis [$($properties:tt)*] $name:ident [$($T:ident)*]
         ($($arg:ident: $type:ty),*) [$reply:ty] [$($decode:path)?] [$($part:expr),+]
-        $($Builder:ident $($options:tt)?)?
+        $marker:tt $($Builder:ident $($options:tt)?)?
     ) => {
         $($meta)*
         #[inline]
         $vis fn $name<$($T: $crate::FromReply),*>($($arg: $type),*)
-            -> $crate::__command!(@type [$reply] [()] $($Builder)?)
+            -> $crate::__command!(@type [$reply] [()] $marker $($Builder)?)
         {
             let command = $crate::Cmd::<$reply>::new(
                 const { $crate::__command!(@properties $($properties)*) },
                 ($($part,)+),
                 $crate::__command!(@decoder $($decode)?),
             );
-            $(let command = $Builder::from_cmd(command);)?
-            command
+            $crate::__command!(@wrap command $marker $($Builder)?)
         }
 
-        $crate::__command!(@builder [$vis] $name $($Builder $($options)?)?);
+        $($($crate::__command! {
+            @builder [#[doc = concat!("The options of [`", stringify!($name), "()`].")]]
+            [$vis] $Builder $options
+        })?)?
     };
 
-    (@builder [$vis:vis] $name:ident $($Builder:ident)?) => {};
-    (@builder [$vis:vis] $name:ident $Builder:ident {
+    (@builder [$($doc:tt)*] [$vis:vis] $Builder:ident {
         $(one $Group:ident $one:tt)* $(any { $($any:tt)* })? $(last { $($last:tt)* })?
     }) => {
-        #[doc = concat!("The options of [`", stringify!($name), "()`].")]
+        $($doc)*
         #[must_use = "a command does nothing until it is awaited or run"]
-        #[derive(Debug)]
         $vis struct $Builder<R, On = (), $($Group = $crate::declare::Open),*>(
             $crate::Cmd<R, On>,
             ::core::marker::PhantomData<($($Group,)*)>,
@@ -179,6 +194,28 @@ macro_rules! __command {
         impl<R, On, $($Group),*> $Builder<R, On, $($Group),*> {
             $crate::__command!(@options [$Builder $($Group,)*] $($($any)*)?);
             $crate::__command!(@options [] $($($last)*)?);
+
+            /// Adds options only if `condition` holds. Either way, those that they exclude are gone.
+            pub fn when<New: $crate::declare::Widens<R>, Next: $crate::declare::Wraps<New, On>>(
+                self,
+                condition: bool,
+                add: impl FnOnce(Self) -> Next,
+            ) -> Next {
+                if condition { add(self) } else { Next::skipping(self.0) }
+            }
+
+            /// As [`when`](Self::when), for options that need a value.
+            pub fn when_some<T, New, Next>(
+                self,
+                value: ::core::option::Option<T>,
+                add: impl FnOnce(Self, T) -> Next,
+            ) -> Next
+            where
+                New: $crate::declare::Widens<R>,
+                Next: $crate::declare::Wraps<New, On>,
+            {
+                if let Some(value) = value { add(self, value) } else { Next::skipping(self.0) }
+            }
 
             /// Sets the time that it may take, in place of the client's timeout.
             pub fn timeout(self, timeout: ::core::time::Duration) -> Self {
@@ -202,10 +239,22 @@ macro_rules! __command {
             }
         }
 
-        impl<R> $Builder<R> {
+        impl<R, On, $($Group),*> $crate::declare::Wraps<R, On> for $Builder<R, On, $($Group),*> {
             #[inline]
-            pub(crate) fn from_cmd(command: $crate::Cmd<R>) -> Self {
+            fn wrap(command: $crate::Cmd<R, On>) -> Self {
                 Self(command, ::core::marker::PhantomData)
+            }
+        }
+
+        impl<R, On: Clone, $($Group),*> Clone for $Builder<R, On, $($Group),*> {
+            fn clone(&self) -> Self {
+                Self(self.0.clone(), self.1)
+            }
+        }
+
+        impl<R, On, $($Group),*> ::core::fmt::Debug for $Builder<R, On, $($Group),*> {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                ::core::fmt::Debug::fmt(&self.0, f)
             }
         }
 
@@ -258,7 +307,8 @@ macro_rules! __command {
 
     (@options $next:tt $(
         $(#[$meta:meta])*
-        fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?) $([$old:ty])?
+        fn $name:ident $(<$($T:ident),*>)? ($($arg:ident: $type:ty),* $(,)?)
+        $(if $maybe:ident)? $([$old:ty])?
         $(-> $reply:ty $(as $decode:path)?)? { $($part:expr),+ $(,)? }
     )*) => {$(
         $(#[$meta])*
@@ -268,6 +318,10 @@ macro_rules! __command {
         where
             $($old: $crate::declare::Is<R>)?
         {
+            $(let Some($maybe) = $crate::declare::Maybe::into_option($maybe) else {
+                let command = self.0;
+                return $crate::__command!(@next $next command);
+            };)?
             let command = self.0.option(($($part,)+));
             $(let command = command.returning::<$reply>($crate::__command!(@decoder $($decode)?));)?
             $crate::__command!(@next $next command)

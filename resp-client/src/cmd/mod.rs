@@ -3,9 +3,36 @@
 //! A command has Redis's name. Times are `Duration` and `SystemTime` and are sent in milliseconds,
 //! so [`expire`] is also `PEXPIRE`. What Redis has deprecated is an option of its successor.
 //!
-//! A builder's type parameters after the first two record which options were chosen, and a later
-//! release may add one. To store or return a command, make it a [`Cmd`](crate::Cmd) with
-//! [`Command::into_cmd`](crate::Command::into_cmd).
+//! # Options that are given only sometimes
+//!
+//! An option that takes one time or number also takes an `Option` of it. `when` and `when_some` do
+//! the same for any other option.
+//!
+//! ```
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let server = resp_server_mini::Server::start()?;
+//! # let redis = resp_client::Client::connect(server.url()).await?;
+//! # use std::time::Duration;
+//! let (lifetime, only_if_new) = (Some(Duration::from_secs(60)), false);
+//! assert!(redis.set("k", 1).ttl(lifetime).when(only_if_new, |set| set.nx()).await?);
+//!
+//! let weights: Option<&str> = None;
+//! let sorted = redis.sort("ids").when_some(weights, |sort, pattern| sort.by(pattern));
+//! let ids: Vec<u64> = sorted.await?;
+//! # Ok(()) }
+//! ```
+//!
+//! # Storing a command
+//!
+//! A later release may give any command more options, which changes the type that it returns. To
+//! store or return a command, or to put different ones into one list, make each a
+//! [`Cmd`](crate::Cmd) with [`Command::into_cmd`](crate::Command::into_cmd).
+//!
+//! ```
+//! use resp_client::{Cmd, Command, cmd};
+//!
+//! let steps: Vec<Cmd<i64>> = vec![cmd::incr("a").into_cmd(), cmd::decr("b").into_cmd()];
+//! ```
 
 mod bitmap;
 mod connection;
@@ -51,3 +78,13 @@ pub use self::sorted_set::*;
 pub use self::stream::*;
 pub use self::stream_group::*;
 pub use self::string::*;
+
+crate::__command! {
+    @builder [
+        /// A command that has no options yet.
+        ///
+        /// `Name` differs for each command and cannot be written down. So no program depends on
+        /// this type, and a command can trade it for a builder, which has the same methods.
+    ]
+    [pub] Plain { one Name {} }
+}

@@ -53,6 +53,16 @@ impl<R, On> Raw<R, On> {
         self.arg(Key(keys))
     }
 
+    /// Adds arguments only if `condition` holds.
+    pub fn when(self, condition: bool, add: impl FnOnce(Self) -> Self) -> Self {
+        if condition { add(self) } else { self }
+    }
+
+    /// As [`when`](Self::when), for arguments that need a value.
+    pub fn when_some<T>(self, value: Option<T>, add: impl FnOnce(Self, T) -> Self) -> Self {
+        if let Some(value) = value { add(self, value) } else { self }
+    }
+
     /// Sets the time that it may take, in place of the client's timeout.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self(self.0.timeout(timeout))

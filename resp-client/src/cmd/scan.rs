@@ -1,8 +1,8 @@
 //! Single steps of a scan, for callers who keep the cursor. [`Scan`](crate::Scan) takes them all.
 
-use crate::declare::Key;
+use crate::declare::{AnyInteger, Key, Maybe};
 use crate::request::integer::Count;
-use crate::types::{Integer, KeyType};
+use crate::types::KeyType;
 use crate::{Arg, commands};
 
 commands! {
@@ -14,7 +14,7 @@ commands! {
         }
         one Effort {
             /// Looks at about so many, in place of 10.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
     }
 

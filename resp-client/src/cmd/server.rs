@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::Flush;
-use crate::declare::{Fields, Key, Reply};
+use crate::declare::{AnyInteger, Fields, Key, Maybe, Reply};
 use crate::request::integer::Count;
 use crate::types::{Info, Integer, SlowCommand, time};
 use crate::{Arg, Args, Result, commands};
@@ -54,7 +54,7 @@ commands! {
     } => MemoryUsage {
         one Sampling {
             /// Estimates from so many elements, in place of 5. 0 is all of them.
-            fn samples(count: impl Integer) { "SAMPLES", Count(count) }
+            fn samples(count: impl Maybe<AnyInteger>) if count { "SAMPLES", Count(count.0) }
         }
     }
 

@@ -1,7 +1,7 @@
 //! Sets.
 
 use super::empty::{MayBeEmpty, empty_if_idle, zero_if_idle};
-use crate::declare::{Counted, Key};
+use crate::declare::{Counted, Key, Maybe};
 use crate::request::integer::{Count, Negated};
 use crate::types::Integer;
 use crate::{Arg, Args, commands};
@@ -87,7 +87,7 @@ commands! {
     fn sintercard(keys: impl Args) -> u64 { "SINTERCARD", Counted(Key(keys)) } => InterCard {
         one Bound {
             /// Stops counting at this number. 0 is no limit.
-            fn limit(limit: u64) { "LIMIT", limit }
+            fn limit(limit: impl Maybe<u64>) if limit { "LIMIT", limit }
         }
     }
 }

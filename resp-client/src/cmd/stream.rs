@@ -6,13 +6,11 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use crate::declare::{Counted, Fields, Key, Options, Request};
+use crate::declare::{AnyInteger, Counted, Fields, Key, Maybe, Options, Request};
 use crate::request::integer::Count;
 use crate::request::parts::whole_millis;
 use crate::types::range::ids;
-use crate::types::{
-    Deletion, Integer, StreamEntry, StreamId, StreamInfo, StreamPosition, Trim, Wait,
-};
+use crate::types::{Deletion, StreamEntry, StreamId, StreamInfo, StreamPosition, Trim, Wait};
 use crate::{Arg, Args, Each, commands};
 
 commands! {
@@ -26,7 +24,7 @@ commands! {
         }
         one Trimming {
             /// Then removes old entries.
-            fn trim(trim: Trim) { trim }
+            fn trim(trim: impl Maybe<Trim>) if trim { trim }
         }
         one References {
             /// Trimmed entries stay pending in their groups, which is the default. Redis 8.2.
@@ -66,7 +64,7 @@ commands! {
     } => XRange {
         one Amount {
             /// Gets at most so many entries.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
     }
 
@@ -85,7 +83,7 @@ commands! {
     } => XRead {
         one Amount {
             /// Gets at most so many entries of each stream. 0 is no limit.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Waiting {
             /// Waits for an entry if there is none.
@@ -126,11 +124,11 @@ commands! {
     } => XSetId {
         one Added {
             /// Sets the number of entries that it has ever had. Redis 7.0.
-            fn entries_added(count: u64) { "ENTRIESADDED", count }
+            fn entries_added(count: impl Maybe<u64>) if count { "ENTRIESADDED", count }
         }
         one Deleted {
             /// Sets the highest ID that was deleted. Redis 7.0.
-            fn max_deleted_id(id: StreamId) { "MAXDELETEDID", id }
+            fn max_deleted_id(id: impl Maybe<StreamId>) if id { "MAXDELETEDID", id }
         }
     }
 
@@ -138,11 +136,13 @@ commands! {
     write(since(8, 6)) fn xcfgset(key: impl Arg) -> () { "XCFGSET", Key(key) } => XCfgSet {
         one Age {
             /// Remembers a message this long, rounded up to seconds.
-            fn dedup_window(time: Duration) { "IDMP-DURATION", whole_millis(time).div_ceil(1000) }
+            fn dedup_window(time: impl Maybe<Duration>) if time {
+                "IDMP-DURATION", whole_millis(time).div_ceil(1000)
+            }
         }
         one Size {
             /// Remembers so many messages of each producer.
-            fn dedup_capacity(messages: u64) { "IDMP-MAXSIZE", messages }
+            fn dedup_capacity(messages: impl Maybe<u64>) if messages { "IDMP-MAXSIZE", messages }
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::XDelete;
 use super::empty::{MayBeEmpty, zero_if_idle};
 use super::stream::{AllFrom, Streams};
-use crate::declare::{Counted, Key, Millis, Options};
+use crate::declare::{AnyInteger, Counted, Key, Maybe, Millis, Options};
 use crate::request::integer::Count;
 use crate::types::range::ids;
 use crate::types::{
@@ -26,7 +26,7 @@ commands! {
         }
         one Progress {
             /// Says how many entries lie before the position, for the group's lag. Redis 7.0.
-            fn entries_read(count: u64) { "ENTRIESREAD", count }
+            fn entries_read(count: impl Maybe<u64>) if count { "ENTRIESREAD", count }
         }
     }
 
@@ -36,7 +36,7 @@ commands! {
     } => XGroupSetId {
         one Progress {
             /// Says how many entries lie before the position, for the group's lag. Redis 7.0.
-            fn entries_read(count: u64) { "ENTRIESREAD", count }
+            fn entries_read(count: impl Maybe<u64>) if count { "ENTRIESREAD", count }
         }
     }
 
@@ -64,7 +64,7 @@ commands! {
     } => XReadGroup {
         one Amount {
             /// Takes at most so many entries of each stream. 0 is no limit.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Waiting {
             /// Waits for an entry if there is none.
@@ -72,7 +72,7 @@ commands! {
         }
         one Claiming {
             /// First takes over entries that have been pending this long. Redis 8.4.
-            fn claim(min_idle: Duration) { "CLAIM", Millis(min_idle) }
+            fn claim(min_idle: impl Maybe<Duration>) if min_idle { "CLAIM", Millis(min_idle) }
         }
         one Acknowledging {
             /// Counts the entries as acknowledged at once.
@@ -107,7 +107,7 @@ commands! {
     } => XNack {
         one Deliveries {
             /// Sets their count of deliveries (`RETRYCOUNT`).
-            fn deliveries(count: u64) { "RETRYCOUNT", count }
+            fn deliveries(count: impl Maybe<u64>) if count { "RETRYCOUNT", count }
         }
         one Forcing {
             /// Also entries that are not pending.
@@ -128,7 +128,7 @@ commands! {
     } => XPending {
         one Age {
             /// Only those that were last delivered at least this long ago.
-            fn min_idle(time: Duration) { "IDLE", Millis(time) }
+            fn min_idle(time: impl Maybe<Duration>) if time { "IDLE", Millis(time) }
         }
     }
 
@@ -151,13 +151,13 @@ commands! {
     } => XClaim {
         one Age {
             /// As if they were delivered this long ago.
-            fn idle(time: Duration) { "IDLE", Millis(time) }
+            fn idle(time: impl Maybe<Duration>) if time { "IDLE", Millis(time) }
             /// As if they were delivered at this time.
-            fn delivered_at(time: SystemTime) { "TIME", Millis(time) }
+            fn delivered_at(time: impl Maybe<SystemTime>) if time { "TIME", Millis(time) }
         }
         one Deliveries {
             /// Sets their count of deliveries (`RETRYCOUNT`).
-            fn deliveries(count: u64) { "RETRYCOUNT", count }
+            fn deliveries(count: impl Maybe<u64>) if count { "RETRYCOUNT", count }
         }
         one Forcing {
             /// Also entries that are not pending.
@@ -165,7 +165,7 @@ commands! {
         }
         one Progress {
             /// Moves the group forward to this ID.
-            fn last_id(id: StreamId) { "LASTID", id }
+            fn last_id(id: impl Maybe<StreamId>) if id { "LASTID", id }
         }
         one Detail {
             /// Gives only the IDs, and counts no delivery.
@@ -181,7 +181,7 @@ commands! {
     } => XAutoClaim {
         one Amount {
             /// Claims at most so many entries, in place of 100.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Detail {
             /// Gives only the IDs, and counts no delivery.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::empty::{MayBeEmpty, by_name_unless_idle};
 use super::slice::Substring;
-use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Millis, OneSlot, Reply};
+use crate::declare::{CountedPairs, Fields, Key, KeyPairs, Maybe, Millis, OneSlot, Reply};
 use crate::request::integer::Digits;
 use crate::types::{CommonRuns, Increment, IndexRange, Integer};
 use crate::{Arg, Args, commands};
@@ -33,9 +33,9 @@ commands! {
         }
         one Expiry {
             /// Expires after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// Expires at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// Keeps the expiry that the key has.
             fn keep_ttl() { "KEEPTTL" }
         }
@@ -52,9 +52,9 @@ commands! {
     write fn getex<T>(key: impl Arg) -> T { "GETEX", Key(key) } => GetEx {
         one Expiry {
             /// Expires after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// Expires at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// Never expires.
             fn persist() { "PERSIST" }
         }
@@ -84,9 +84,9 @@ commands! {
         }
         one Expiry {
             /// They expire after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// They expire at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// Each keeps the expiry that it has.
             fn keep_ttl() { "KEEPTTL" }
         }
@@ -168,13 +168,15 @@ commands! {
         }
         one Expiry {
             /// Expires after this time.
-            fn ttl(ttl: Duration) { "PX", Millis(ttl) }
+            fn ttl(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl) }
             /// Expires at this time.
-            fn expire_at(time: SystemTime) { "PXAT", Millis(time) }
+            fn expire_at(time: impl Maybe<SystemTime>) if time { "PXAT", Millis(time) }
             /// Expires after this time, unless it has an expiry already.
-            fn ttl_if_none(ttl: Duration) { "PX", Millis(ttl), "ENX" }
+            fn ttl_if_none(ttl: impl Maybe<Duration>) if ttl { "PX", Millis(ttl), "ENX" }
             /// Expires at this time, unless it has an expiry already.
-            fn expire_at_if_none(time: SystemTime) { "PXAT", Millis(time), "ENX" }
+            fn expire_at_if_none(time: impl Maybe<SystemTime>) if time {
+                "PXAT", Millis(time), "ENX"
+            }
             /// Never expires.
             fn persist() { "PERSIST" }
         }
@@ -195,7 +197,7 @@ commands! {
     } => LcsIdx {
         one Shortest {
             /// Leaves out runs of fewer bytes than this.
-            fn min_match_len(bytes: u64) { "MINMATCHLEN", bytes }
+            fn min_match_len(bytes: impl Maybe<u64>) if bytes { "MINMATCHLEN", bytes }
         }
     }
 }

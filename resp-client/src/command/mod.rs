@@ -3,6 +3,7 @@
 pub(crate) mod batch;
 pub(crate) mod call;
 pub(crate) mod executor;
+pub(crate) mod options;
 pub(crate) mod script;
 
 use std::fmt;
@@ -14,9 +15,10 @@ use crate::{Args, Value};
 
 /// A command whose reply is an `R`.
 ///
-/// One that came from a method of a handle, which is then `On`, can be awaited. One from a function
-/// in [`cmd`](crate::cmd) goes into a pipeline or to [`Client::run`](crate::Client::run). Either
-/// has its arguments encoded already, and borrows none of them.
+/// [`Command::into_cmd`] makes one of any command from [`cmd`](crate::cmd), so this is the type to
+/// store or return. It goes into a pipeline, or to [`Client::run`](crate::Client::run). That ties
+/// it to a handle, which is then `On`, and it can be awaited. It has its arguments encoded already,
+/// and borrows none of them.
 #[must_use = "a command does nothing until it is awaited or run"]
 pub struct Cmd<R, On = ()> {
     pub(crate) request: Request,

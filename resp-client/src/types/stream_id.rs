@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::declare::Slot;
+use crate::declare::{Reply, Slot, Widens};
+use crate::reply::Decode;
 use crate::{Arg, Error};
 
 /// The ID of a stream entry, written `1700000000000-0`: a time, and a number within that time.
@@ -81,6 +82,13 @@ impl fmt::Debug for StreamId {
 impl Arg for StreamId {
     fn write_arg(&self, slot: Slot<'_>) {
         slot.put(self.to_string());
+    }
+}
+
+/// `XADD` may add nothing with `NOMKSTREAM`, and always adds without it.
+impl Widens<StreamId> for Option<StreamId> {
+    fn decoder(_: Decode<StreamId>) -> Decode<Self> {
+        |reply: Reply<'_>| reply.parse()
     }
 }
 

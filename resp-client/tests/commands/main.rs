@@ -11,6 +11,7 @@ mod hashes;
 mod keys;
 mod lists;
 mod odd_replies;
+mod options;
 mod pubsub;
 mod ranges;
 #[cfg(feature = "json")]
