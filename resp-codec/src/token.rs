@@ -89,8 +89,9 @@ impl<'a> Token<'a> {
     /// # Errors
     ///
     /// If the bytes are malformed, or announce more than `limits` allow.
+    #[inline]
     pub fn parse(input: &'a [u8], limits: Limits) -> Result<Option<(Self, usize)>, Error> {
-        match token(input, &limits) {
+        match common_token(input, &limits).map_or_else(|| token(input, &limits), Ok) {
             Ok((rest, token)) => Ok(Some((token, input.len() - rest.len()))),
             Err(nom::Err::Incomplete(_)) => Ok(None),
             Err(nom::Err::Error(fault) | nom::Err::Failure(fault)) => Err(fault.within(input)),
