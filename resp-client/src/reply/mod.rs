@@ -153,20 +153,24 @@ impl<'a> Reply<'a> {
         Ok(!self.frame.is_null())
     }
 
+    /// Reads the types that serde would be slower for, or would copy.
     #[inline]
     fn direct<T: FromReply>(self) -> Option<T> {
-        // serde would be slower for these types, or copy them. All tests but one compile away.
-        shortcut(|| self.bytes())
-            .or_else(|| shortcut(|| self.optional(Self::bytes)))
-            .or_else(|| shortcut(|| self.list(Self::bytes)))
-            .or_else(|| shortcut(|| self.list(|item| item.optional(Self::bytes))))
-            .or_else(|| shortcut(|| self.vec()))
-            .or_else(|| shortcut(|| self.optional(Self::vec)))
-            .or_else(|| shortcut(|| self.list(Self::vec)))
-            .or_else(|| shortcut(|| self.string()))
-            .or_else(|| shortcut(|| self.optional(Self::string)))
-            .or_else(|| shortcut(|| self.list(Self::string)))
-            .or_else(|| shortcut(|| Some(self.frame.to_value())))
+        let mut value: Option<T> = None;
+        let place = &mut value as &mut dyn Any;
+        // All tests but one compile away. A closure here would be compiled anew for every `T`.
+        let _ = fill(place, self, Self::bytes)
+            || fill(place, self, Self::optional_bytes)
+            || fill(place, self, Self::list_of_bytes)
+            || fill(place, self, Self::list_of_optional_bytes)
+            || fill(place, self, Self::vec)
+            || fill(place, self, Self::optional_vec)
+            || fill(place, self, Self::list_of_vecs)
+            || fill(place, self, Self::string)
+            || fill(place, self, Self::optional_string)
+            || fill(place, self, Self::list_of_strings)
+            || fill(place, self, Self::value);
+        value
     }
 
     #[inline]
@@ -188,6 +192,11 @@ impl<'a> Reply<'a> {
     }
 
     #[inline]
+    fn value(self) -> Option<Value> {
+        Some(self.frame.to_value())
+    }
+
+    #[inline]
     fn optional<T>(self, read: impl Fn(Self) -> Option<T>) -> Option<Option<T>> {
         if self.frame.is_null() { Some(None) } else { read(self).map(Some) }
     }
@@ -203,11 +212,35 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// What `read` gives, if `T` is the type that it reads.
-#[inline(always)]
-fn shortcut<T: 'static, Known: 'static>(read: impl FnOnce() -> Option<Known>) -> Option<T> {
-    let mut value: Option<T> = None;
-    let place = (&mut value as &mut dyn Any).downcast_mut()?;
-    *place = read();
-    value
+macro_rules! shortcuts {
+    ($($name:ident -> $type:ty = $outer:ident($inner:ident);)*) => {
+        impl Reply<'_> {$(
+            #[inline]
+            fn $name(self) -> Option<$type> {
+                self.$outer(Self::$inner)
+            }
+        )*}
+    };
+}
+
+shortcuts! {
+    optional_bytes -> Option<Bytes> = optional(bytes);
+    optional_vec -> Option<Vec<u8>> = optional(vec);
+    optional_string -> Option<String> = optional(string);
+    list_of_bytes -> Vec<Bytes> = list(bytes);
+    list_of_optional_bytes -> Vec<Option<Bytes>> = list(optional_bytes);
+    list_of_vecs -> Vec<Vec<u8>> = list(vec);
+    list_of_strings -> Vec<String> = list(string);
+}
+
+/// Puts what `read` gives in `place` if that is of its type, and says whether it is.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn fill<'a, Known: 'static>(
+    place: &mut dyn Any,
+    reply: Reply<'a>,
+    read: impl FnOnce(Reply<'a>) -> Option<Known>,
+) -> bool {
+    let Some(place) = place.downcast_mut() else { return false };
+    *place = read(reply);
+    true
 }

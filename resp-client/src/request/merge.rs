@@ -75,14 +75,18 @@ impl Merge {
     }
 }
 
-/// Decodes the reply that `write` writes. `write` gives `None` if a node's reply does not have the
-/// form that the command promises.
+/// Decodes the reply that `write` writes. `write` gives `None` if a reply that it works from does
+/// not have the form that the command promises.
 pub(crate) fn compose(write: impl FnOnce(&mut BytesMut) -> Option<()>) -> Result<OwnedFrame> {
     let mut bytes = BytesMut::new();
-    // The parts have passed the client's limits already.
-    let mut decoder = Decoder::with_limits(UNLIMITED);
-    let reply = write(&mut bytes).and_then(|()| decoder.decode_owned(&mut bytes).ok()?);
-    reply.ok_or_else(|| Error::mismatch("the replies of the cluster's nodes cannot be merged"))
+    decode(write(&mut bytes).map(|()| bytes))
+}
+
+/// Not generic, so that the decoder is compiled once. The parts have passed the client's limits.
+fn decode(bytes: Option<BytesMut>) -> Result<OwnedFrame> {
+    let reply =
+        bytes.and_then(|mut it| Decoder::with_limits(UNLIMITED).decode_owned(&mut it).ok()?);
+    reply.ok_or_else(|| Error::mismatch("a reply does not have the form that its command promises"))
 }
 
 fn least(replies: &[Frame<'_>], output: &mut BytesMut) -> Option<()> {
