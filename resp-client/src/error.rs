@@ -4,6 +4,8 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
 
+use resp_codec::Value;
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -22,7 +24,13 @@ struct Details {
     outcome: Outcome,
     command: Option<Box<str>>,
     message: Box<str>,
+    /// What the text has ahead of the message, and behind it.
+    context: String,
+    hint: String,
     source: Option<Arc<dyn StdError + Send + Sync>>,
+    reply: Option<Arc<Value>>,
+    /// The stream entry within the reply that did not fit.
+    entry: Option<Arc<Value>>,
 }
 
 /// The cause of an [`Error`].
@@ -97,12 +105,46 @@ impl Error {
         self.0.command.as_deref()
     }
 
+    /// What the server answered, if the command ran and its reply did not fit the type. A command
+    /// that pops has taken its elements by then, and this is where they are.
+    ///
+    /// If a pipeline or a transaction fails after a part of it ran, this is an array of every
+    /// command's reply. A command that failed, or got no reply, has a [`Value::Error`] there.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let server = resp_server_mini::Server::start()?;
+    /// # let redis = resp_client::Client::connect(server.url()).await?;
+    /// use serde::Deserialize;
+    ///
+    /// redis.rpush("jobs", ["1", "two", "3"]).await?;
+    /// let error = redis.lpop_many::<Vec<u32>>("jobs", 3).await.unwrap_err();
+    ///
+    /// let popped = Vec::<String>::deserialize(error.reply().expect("it ran"))?;
+    /// assert_eq!(popped, ["1", "two", "3"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn reply(&self) -> Option<&Value> {
+        self.0.reply.as_deref()
+    }
+
     /// An error about a command that was not sent, until [`Self::with_outcome`] says otherwise.
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string().into();
         let outcome = Outcome::NotSent;
-        Self(Box::new(Details { kind, outcome, command: None, message, source: None }))
+        let (context, hint, source, reply, entry) = Default::default();
+        Self(Box::new(Details {
+            kind,
+            outcome,
+            command: None,
+            message,
+            context,
+            hint,
+            source,
+            reply,
+            entry,
+        }))
     }
 
     pub(crate) fn config(message: impl fmt::Display) -> Self {
@@ -138,11 +180,52 @@ impl Error {
         self
     }
 
+    /// Replaces any reply that it has, which is then a part of this one.
+    pub(crate) fn with_reply(mut self, reply: Value) -> Self {
+        self.0.reply = Some(reply.into());
+        self
+    }
+
+    /// Makes it the error of a stream entry, which is its reply until a wider one is given.
+    pub(crate) fn in_entry(mut self, id: impl fmt::Display, entry: Value) -> Self {
+        if self.0.kind == ErrorKind::Mismatch {
+            self.0.message = format!("stream entry {id}: {}", self.0.message).into();
+        }
+        self.0.entry = Some(entry.into());
+        self.0.reply.clone_from(&self.0.entry);
+        self
+    }
+
+    pub(crate) fn entry_value(&self) -> Option<&Value> {
+        self.0.entry.as_deref()
+    }
+
     /// Names the command, unless one is named already.
     #[cold]
     pub(crate) fn in_command(mut self, name: &str) -> Self {
         self.0.command.get_or_insert_with(|| name.to_ascii_uppercase().into());
         self
+    }
+
+    /// Puts what the client was doing ahead of the text. The kind and the code stay.
+    #[cold]
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn with_context(mut self, what: impl fmt::Display) -> Self {
+        self.0.context = format!("{what}: {}", self.0.context);
+        self
+    }
+
+    /// Puts advice behind the text. [`Self::server_message`] stays as the server sent it.
+    #[cold]
+    pub(crate) fn with_hint(mut self, hint: impl fmt::Display) -> Self {
+        self.0.hint = format!("{}; {hint}", self.0.hint);
+        self
+    }
+
+    /// Whether the server says that it has no such command or subcommand.
+    pub(crate) fn is_unknown_command(&self) -> bool {
+        let text = self.server_message().unwrap_or_default().to_ascii_lowercase();
+        text.starts_with("err unknown command") || text.starts_with("err unknown subcommand")
     }
 
     pub(crate) fn message(&self) -> &str {
@@ -152,12 +235,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { kind, outcome, command, message, .. } = &*self.0;
+        let Details { kind, outcome, command, message, context, hint, .. } = &*self.0;
+        f.write_str(context)?;
         match (command, kind) {
             (None, _) => f.write_str(message),
             (Some(name), ErrorKind::Server | ErrorKind::Mismatch) => write!(f, "{name}: {message}"),
             (Some(name), _) => write!(f, "{name}: {message} ({outcome})"),
-        }
+        }?;
+        f.write_str(hint)
     }
 }
 
@@ -177,5 +262,18 @@ impl From<resp_codec::DeserializeError> for Error {
     #[cold]
     fn from(error: resp_codec::DeserializeError) -> Self {
         error.server_error().map_or_else(|| Self::mismatch(&error), Self::server)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn context_and_hints_change_only_the_text() {
+        let error = Error::server(b"WRONGPASS no").in_command("auth");
+        let error = error.with_context("logging in").with_hint("ask").with_context("connecting");
+        assert_eq!(error.to_string(), "connecting: logging in: AUTH: WRONGPASS no; ask");
+        assert_eq!(error.server_message(), Some("WRONGPASS no"));
     }
 }

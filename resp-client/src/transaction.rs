@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::clock::{self, Backoff};
 use crate::command::executor::{Route, Routed};
-use crate::command::reply::Reply;
-use crate::command::request::Request;
 use crate::declare::Key;
+use crate::reply::Reply;
+use crate::request::Request;
 use crate::routing::Pinned;
 use crate::{Args, Batch, Client, Cmd, Command, Error, ErrorKind, Result};
 
@@ -124,7 +124,7 @@ impl<'a> Watch<'a> {
     async fn lease_and_watch(&self, request: &Request, deadline: Instant) -> Result<Pinned> {
         let lease = self.client.router().pin(request, deadline).await?;
         let mut replies = lease.send_all([&Request::of("UNWATCH"), request], deadline).await?;
-        replies.pop().map_or(Ok(()), |watch| Reply::new(&watch?).decode(|_| Ok(())))?;
+        replies.pop().map_or(Ok(()), |watch| Reply::new(&watch?).decode(request, |_| Ok(())))?;
         Ok(lease)
     }
 

@@ -1,9 +1,9 @@
 //! Strings as rows of bits. Bit 0 is the highest bit of the first byte.
 
-use super::range::indexes;
 use super::read::none_if_negative;
-use crate::command::integer::Digits;
+use super::slice::BitSpan;
 use crate::declare::Key;
+use crate::request::integer::Digits;
 use crate::types::{BitField, BitOp, IndexRange, Integer, Overflow};
 use crate::{Arg, Args, commands};
 
@@ -14,22 +14,26 @@ commands! {
     }
 
     /// Gets a bit. Those past the end are clear.
-    read fn getbit(key: impl Arg, offset: impl Integer) -> bool {
+    read(cacheable) fn getbit(key: impl Arg, offset: impl Integer) -> bool {
         "GETBIT", Key(key), Digits(offset)
     }
 
     /// Counts the bits that are set.
-    read fn bitcount(key: impl Arg) -> u64 { "BITCOUNT", Key(key) } => BitRange {
+    read(cacheable) fn bitcount(key: impl Arg) -> u64 { "BITCOUNT", Key(key) } => BitRange {
         one Range {
             /// Only within these bytes. Negative indexes count from the end.
-            fn bytes(range: impl IndexRange) { indexes(range) }
-            /// Only within these bits. Negative indexes count from the end. Redis 7.0.
-            fn bits(range: impl IndexRange) { indexes(range), "BIT" }
+            ///
+            /// Redis misreads a range such as `..-2` on a string that is too short for it. So if
+            /// the range starts at 0 or below and leaves out the end, the client fetches the bytes
+            /// with `GETRANGE` and looks at them itself. For a large bitmap, give a positive end.
+            fn bytes(range: impl IndexRange) { BitSpan::Bytes(range) }
+            /// As [`bytes`](Self::bytes), for a range of bits. Redis 7.0.
+            fn bits(range: impl IndexRange) { BitSpan::Bits(range) }
         }
     }
 
     /// Finds the first bit with this value. Without a range, the bit behind the end counts as clear.
-    read fn bitpos(key: impl Arg, bit: bool) -> Option<u64> as none_if_negative {
+    read(cacheable) fn bitpos(key: impl Arg, bit: bool) -> Option<u64> as none_if_negative {
         "BITPOS", Key(key), bit
     } => BitRange
 
@@ -54,7 +58,8 @@ commands! {
     }
 
     /// Reads integers within a string.
-    read fn bitfield_ro(key: impl Arg, fields: impl IntoIterator<Item = BitField>) -> Vec<i64> {
+    read(cacheable)
+    fn bitfield_ro(key: impl Arg, fields: impl IntoIterator<Item = BitField>) -> Vec<i64> {
         "BITFIELD_RO", Key(key), fields.into_iter().map(|field| ("GET", field))
     }
 }

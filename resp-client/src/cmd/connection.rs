@@ -3,8 +3,9 @@
 
 use std::time::Duration;
 
-use crate::command::parts::whole_millis;
-use crate::declare::{Millis, Reply};
+use crate::declare::{Maybe, Millis, Reply};
+use crate::request::parts::whole_millis;
+use crate::types::lenient::Lossy;
 use crate::types::{ClientKind, Info};
 use crate::{Arg, Args, Result, commands};
 
@@ -28,7 +29,7 @@ commands! {
     read fn client_list() -> Vec<Info> as read_clients { "CLIENT", "LIST" } => ClientList {
         one Filter {
             /// Only those of a kind (`TYPE`).
-            fn kind(kind: ClientKind) { "TYPE", kind }
+            fn kind(kind: impl Maybe<ClientKind>) if kind { "TYPE", kind }
             /// Only those with these IDs.
             fn ids(ids: impl Args) { "ID", ids }
         }
@@ -39,9 +40,9 @@ commands! {
     write fn client_kill() -> u64 { "CLIENT", "KILL" } => ClientKill {
         any {
             /// The one with this ID.
-            fn id(id: u64) { "ID", id }
+            fn id(id: impl Maybe<u64>) if id { "ID", id }
             /// Those of a kind (`TYPE`).
-            fn kind(kind: ClientKind) { "TYPE", kind }
+            fn kind(kind: impl Maybe<ClientKind>) if kind { "TYPE", kind }
             /// Those logged in as this user.
             fn user(name: &str) { "USER", name }
             /// The one from this `ip:port`.
@@ -49,7 +50,9 @@ commands! {
             /// Those to this `ip:port` of the server.
             fn local_addr(address: &str) { "LADDR", address }
             /// Those at least this old, rounded up to seconds (`MAXAGE`). Redis 7.4.
-            fn older_than(age: Duration) { "MAXAGE", whole_millis(age).div_ceil(1000) }
+            fn older_than(age: impl Maybe<Duration>) if age {
+                "MAXAGE", whole_millis(age).div_ceil(1000)
+            }
             /// Also the one that carries this command (`SKIPME NO`).
             fn including_own() { "SKIPME", "NO" }
         }
@@ -76,9 +79,9 @@ commands! {
 }
 
 fn read_client(reply: Reply<'_>) -> Result<Info> {
-    Ok(Info::of_client(&reply.parse::<String>()?))
+    Ok(Info::of_client(&reply.parse::<Lossy>()?.0))
 }
 
 fn read_clients(reply: Reply<'_>) -> Result<Vec<Info>> {
-    Ok(reply.parse::<String>()?.lines().map(Info::of_client).collect())
+    Ok(reply.parse::<Lossy>()?.0.lines().map(Info::of_client).collect())
 }

@@ -1,9 +1,9 @@
 //! Lists. The head is on the left.
 
-use super::range::indexes;
 use super::read::{empty_if_null, none_if_negative};
-use crate::command::integer::{Count, Digits, Negated};
-use crate::declare::{Counted, Key, Reply, Slot};
+use crate::declare::{AnyInteger, Counted, Key, Maybe, Reply, Slot};
+use crate::request::integer::{Count, Digits, Negated};
+use crate::types::range::indexes;
 use crate::types::{End, IndexRange, Integer, Wait};
 use crate::{Arg, Args, Result, commands};
 
@@ -48,17 +48,18 @@ commands! {
     }
 
     /// Takes from one end of the first list that is not empty, and gives its key too. Redis 7.0.
-    write fn lmpop<K, V>(keys: impl Args, end: End) -> Option<(K, Vec<V>)> {
+    write(since(7, 0)) fn lmpop<K, V>(keys: impl Args, end: End) -> Option<(K, Vec<V>)> {
         "LMPOP", Counted(Key(keys)), end
     } => MPop {
         one Amount {
             /// Takes at most so many, in place of one.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
     }
 
     /// As [`lmpop`], but waits for an element. `None` means that the wait ran out. Redis 7.0.
-    write fn blmpop<K, V>(keys: impl Args, end: End, wait: impl Into<Wait>) -> Option<(K, Vec<V>)> {
+    write(since(7, 0))
+    fn blmpop<K, V>(keys: impl Args, end: End, wait: impl Into<Wait>) -> Option<(K, Vec<V>)> {
         "BLMPOP", wait.into().seconds(), Counted(Key(keys)), end
     } => MPop
 
@@ -76,13 +77,14 @@ commands! {
     }
 
     /// Counts the elements.
-    read fn llen(key: impl Arg) -> u64 { "LLEN", Key(key) }
+    read(cacheable) fn llen(key: impl Arg) -> u64 { "LLEN", Key(key) }
 
     /// Gets the element at an index, or null. Negative indexes count from the tail.
-    read fn lindex<T>(key: impl Arg, index: impl Integer) -> T { "LINDEX", Key(key), Digits(index) }
+    read(cacheable)
+    fn lindex<T>(key: impl Arg, index: impl Integer) -> T { "LINDEX", Key(key), Digits(index) }
 
     /// Gets a range of elements, such as `..` or `0..10`. Negative indexes count from the tail.
-    read fn lrange<T>(key: impl Arg, range: impl IndexRange) -> T {
+    read(cacheable) fn lrange<T>(key: impl Arg, range: impl IndexRange) -> T {
         "LRANGE", Key(key), indexes(range)
     }
 
@@ -119,16 +121,16 @@ commands! {
     }
 
     /// Finds the index of an element.
-    read fn lpos(key: impl Arg, element: impl Arg) -> Option<u64> {
+    read(cacheable) fn lpos(key: impl Arg, element: impl Arg) -> Option<u64> {
         "LPOS", Key(key), element
     } => LPos {
         one Start {
             /// Starts with the nth match, from 1. A negative rank searches from the tail.
-            fn rank(rank: impl Integer) { "RANK", Digits(rank) }
+            fn rank(rank: impl Maybe<AnyInteger>) if rank { "RANK", rank.0 }
         }
         one Effort {
             /// Looks at no more than so many elements.
-            fn max_len(elements: u64) { "MAXLEN", elements }
+            fn max_len(elements: impl Maybe<u64>) if elements { "MAXLEN", elements }
         }
         one Amount {
             /// Finds at most so many matches, or with 0 all of them.

@@ -6,14 +6,11 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::range::ids;
-use super::read::empty_if_null;
-use crate::command::integer::Count;
-use crate::command::parts::whole_millis;
-use crate::declare::{Counted, Fields, Key, Options, Request};
-use crate::types::{
-    Deletion, Integer, StreamEntry, StreamId, StreamInfo, StreamPosition, Trim, Wait,
-};
+use crate::declare::{AnyInteger, Counted, Fields, Key, Maybe, Options, Request};
+use crate::request::integer::Count;
+use crate::request::parts::whole_millis;
+use crate::types::range::ids;
+use crate::types::{Deletion, StreamEntry, StreamId, StreamInfo, StreamPosition, Trim, Wait};
 use crate::{Arg, Args, Each, commands};
 
 commands! {
@@ -27,7 +24,7 @@ commands! {
         }
         one Trimming {
             /// Then removes old entries.
-            fn trim(trim: Trim) { trim }
+            fn trim(trim: impl Maybe<Trim>) if trim { trim }
         }
         one References {
             /// Trimmed entries stay pending in their groups, which is the default. Redis 8.2.
@@ -61,32 +58,32 @@ commands! {
 
     /// Gets the entries in a range of IDs, each with its fields as a struct, a map or pairs.
     read fn xrange<T>(key: impl Arg, range: impl RangeBounds<StreamId>) -> Vec<StreamEntry<T>>
-        as empty_if_null
+        as StreamEntry::read_all
     {
         "XRANGE", Key(key), ids(range)
     } => XRange {
         one Amount {
             /// Gets at most so many entries.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
     }
 
     /// As [`xrange`], from the newest down. The range is still written from low to high.
     read fn xrevrange<T>(key: impl Arg, range: impl RangeBounds<StreamId>) -> Vec<StreamEntry<T>>
-        as empty_if_null
+        as StreamEntry::read_all
     {
         "XREVRANGE", Key(key), Each(ids(range).into_iter().rev())
     } => XRange
 
     /// Gets what each stream has behind a position, with its key. Those with nothing are left out.
     read fn xread<K, T>(streams: impl IntoIterator<Item = (impl Arg, impl Into<StreamPosition>)>)
-        -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null
+        -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams
     {
         "XREAD", Options, Streams(streams)
     } => XRead {
         one Amount {
             /// Gets at most so many entries of each stream. 0 is no limit.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Waiting {
             /// Waits for an entry if there is none.
@@ -95,7 +92,7 @@ commands! {
     }
 
     /// As [`xread`], for the newest entry of each stream. Redis 7.4.
-    read fn xread_last<K, T>(keys: impl Args) -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null {
+    read fn xread_last<K, T>(keys: impl Args) -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams {
         "XREAD", Options, AllFrom(keys, "+")
     } => XRead
 
@@ -105,7 +102,7 @@ commands! {
     }
 
     /// Deletes entries, and says what became of each. Redis 8.2.
-    write fn xdelex(key: impl Arg, ids: impl Args) -> Vec<Deletion> {
+    write(since(8, 2)) fn xdelex(key: impl Arg, ids: impl Args) -> Vec<Deletion> {
         "XDELEX", Key(key), Options, "IDS", Counted(ids)
     } => XDelete {
         one References {
@@ -127,23 +124,25 @@ commands! {
     } => XSetId {
         one Added {
             /// Sets the number of entries that it has ever had. Redis 7.0.
-            fn entries_added(count: u64) { "ENTRIESADDED", count }
+            fn entries_added(count: impl Maybe<u64>) if count { "ENTRIESADDED", count }
         }
         one Deleted {
             /// Sets the highest ID that was deleted. Redis 7.0.
-            fn max_deleted_id(id: StreamId) { "MAXDELETEDID", id }
+            fn max_deleted_id(id: impl Maybe<StreamId>) if id { "MAXDELETEDID", id }
         }
     }
 
     /// Sets how much a stream remembers for [`XAdd::dedup`]. Redis 8.6.
-    write fn xcfgset(key: impl Arg) -> () { "XCFGSET", Key(key) } => XCfgSet {
+    write(since(8, 6)) fn xcfgset(key: impl Arg) -> () { "XCFGSET", Key(key) } => XCfgSet {
         one Age {
             /// Remembers a message this long, rounded up to seconds.
-            fn dedup_window(time: Duration) { "IDMP-DURATION", whole_millis(time).div_ceil(1000) }
+            fn dedup_window(time: impl Maybe<Duration>) if time {
+                "IDMP-DURATION", whole_millis(time).div_ceil(1000)
+            }
         }
         one Size {
             /// Remembers so many messages of each producer.
-            fn dedup_capacity(messages: u64) { "IDMP-MAXSIZE", messages }
+            fn dedup_capacity(messages: impl Maybe<u64>) if messages { "IDMP-MAXSIZE", messages }
         }
     }
 
@@ -164,6 +163,7 @@ impl<K: Arg, P: Into<StreamPosition>, I: IntoIterator<Item = (K, P)>> Args for S
     fn write_args(self, request: &mut Request) {
         let (keys, positions): (Vec<K>, Vec<StreamPosition>) =
             self.0.into_iter().map(|(key, from)| (key, from.into())).unzip();
+        request.reads_from_end = positions.contains(&StreamPosition::End);
         ("STREAMS", Key(keys), positions).write_args(request);
     }
 }
@@ -173,6 +173,7 @@ pub(super) struct AllFrom<A>(pub(super) A, pub(super) &'static str);
 
 impl<A: Args> Args for AllFrom<A> {
     fn write_args(self, request: &mut Request) {
+        request.reads_from_end = self.1 == "+";
         "STREAMS".write_args(request);
         let start = request.mark().count;
         Key(self.0).write_args(request);

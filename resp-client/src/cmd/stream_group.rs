@@ -5,16 +5,15 @@ use std::time::{Duration, SystemTime};
 
 use super::XDelete;
 use super::empty::{MayBeEmpty, zero_if_idle};
-use super::range::ids;
-use super::read::empty_if_null;
 use super::stream::{AllFrom, Streams};
-use crate::command::integer::Count;
-use crate::declare::{Counted, Key, Millis, Options, Reply};
+use crate::declare::{AnyInteger, Counted, Key, Maybe, Millis, Options};
+use crate::request::integer::Count;
+use crate::types::range::ids;
 use crate::types::{
     Claimed, ConsumerInfo, Deletion, GroupInfo, Integer, Nack, PendingEntry, PendingSummary,
     StreamEntry, StreamId, StreamPosition, Wait,
 };
-use crate::{Arg, Args, FromReply, Result, commands};
+use crate::{Arg, Args, commands};
 
 commands! {
     /// Creates a group that reads from a position on. One that exists is the error `BUSYGROUP`.
@@ -27,7 +26,7 @@ commands! {
         }
         one Progress {
             /// Says how many entries lie before the position, for the group's lag. Redis 7.0.
-            fn entries_read(count: u64) { "ENTRIESREAD", count }
+            fn entries_read(count: impl Maybe<u64>) if count { "ENTRIESREAD", count }
         }
     }
 
@@ -37,7 +36,7 @@ commands! {
     } => XGroupSetId {
         one Progress {
             /// Says how many entries lie before the position, for the group's lag. Redis 7.0.
-            fn entries_read(count: u64) { "ENTRIESREAD", count }
+            fn entries_read(count: impl Maybe<u64>) if count { "ENTRIESREAD", count }
         }
     }
 
@@ -59,13 +58,13 @@ commands! {
     /// Takes entries that nobody in the group has had, with each stream's key. They are pending
     /// until [`xack`].
     write fn xreadgroup<K, T>(keys: impl Args, group: impl Arg, consumer: impl Arg)
-        -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null
+        -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams
     {
-        "XREADGROUP", "GROUP", group, consumer, Options, AllFrom(keys, ">")
+        "XREADGROUP", ("GROUP", group, consumer), Options, AllFrom(keys, ">")
     } => XReadGroup {
         one Amount {
             /// Takes at most so many entries of each stream. 0 is no limit.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Waiting {
             /// Waits for an entry if there is none.
@@ -73,7 +72,7 @@ commands! {
         }
         one Claiming {
             /// First takes over entries that have been pending this long. Redis 8.4.
-            fn claim(min_idle: Duration) { "CLAIM", Millis(min_idle) }
+            fn claim(min_idle: impl Maybe<Duration>) if min_idle { "CLAIM", Millis(min_idle) }
         }
         one Acknowledging {
             /// Counts the entries as acknowledged at once.
@@ -87,8 +86,8 @@ commands! {
         streams: impl IntoIterator<Item = (impl Arg, impl Into<StreamPosition>)>,
         group: impl Arg,
         consumer: impl Arg,
-    ) -> Vec<(K, Vec<StreamEntry<T>>)> as empty_if_null {
-        "XREADGROUP", "GROUP", group, consumer, Options, Streams(streams)
+    ) -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams {
+        "XREADGROUP", ("GROUP", group, consumer), Options, Streams(streams)
     } => XReadGroup
 
     /// Marks entries as done, and counts those that were pending.
@@ -97,17 +96,18 @@ commands! {
     }
 
     /// Marks entries as done and deletes them, and says what became of each. Redis 8.2.
-    write fn xackdel(key: impl Arg, group: impl Arg, ids: impl Args) -> Vec<Deletion> {
+    write(since(8, 2)) fn xackdel(key: impl Arg, group: impl Arg, ids: impl Args) -> Vec<Deletion> {
         "XACKDEL", Key(key), group, Options, "IDS", Counted(ids)
     } => XDelete
 
     /// Gives pending entries back, for anyone to claim at once, and counts them. Redis 8.8.
-    write fn xnack(key: impl Arg, group: impl Arg, reason: Nack, ids: impl Args) -> u64 {
+    write(since(8, 8))
+    fn xnack(key: impl Arg, group: impl Arg, reason: Nack, ids: impl Args) -> u64 {
         "XNACK", Key(key), group, reason, "IDS", Counted(ids)
     } => XNack {
         one Deliveries {
             /// Sets their count of deliveries (`RETRYCOUNT`).
-            fn deliveries(count: u64) { "RETRYCOUNT", count }
+            fn deliveries(count: impl Maybe<u64>) if count { "RETRYCOUNT", count }
         }
         one Forcing {
             /// Also entries that are not pending.
@@ -128,7 +128,7 @@ commands! {
     } => XPending {
         one Age {
             /// Only those that were last delivered at least this long ago.
-            fn min_idle(time: Duration) { "IDLE", Millis(time) }
+            fn min_idle(time: impl Maybe<Duration>) if time { "IDLE", Millis(time) }
         }
     }
 
@@ -146,18 +146,18 @@ commands! {
     /// Hands a consumer those of the entries that have been pending for `min_idle`, and gives them.
     write fn xclaim<T>(
         key: impl Arg, group: impl Arg, consumer: impl Arg, min_idle: Duration, ids: impl Args,
-    ) -> Vec<StreamEntry<T>> as read_present {
+    ) -> Vec<StreamEntry<T>> as StreamEntry::read_all {
         "XCLAIM", Key(key), group, consumer, Millis(min_idle), ids
     } => XClaim {
         one Age {
             /// As if they were delivered this long ago.
-            fn idle(time: Duration) { "IDLE", Millis(time) }
+            fn idle(time: impl Maybe<Duration>) if time { "IDLE", Millis(time) }
             /// As if they were delivered at this time.
-            fn delivered_at(time: SystemTime) { "TIME", Millis(time) }
+            fn delivered_at(time: impl Maybe<SystemTime>) if time { "TIME", Millis(time) }
         }
         one Deliveries {
             /// Sets their count of deliveries (`RETRYCOUNT`).
-            fn deliveries(count: u64) { "RETRYCOUNT", count }
+            fn deliveries(count: impl Maybe<u64>) if count { "RETRYCOUNT", count }
         }
         one Forcing {
             /// Also entries that are not pending.
@@ -165,7 +165,7 @@ commands! {
         }
         one Progress {
             /// Moves the group forward to this ID.
-            fn last_id(id: StreamId) { "LASTID", id }
+            fn last_id(id: impl Maybe<StreamId>) if id { "LASTID", id }
         }
         one Detail {
             /// Gives only the IDs, and counts no delivery.
@@ -176,16 +176,16 @@ commands! {
     /// As [`xclaim`], for whatever it finds from the ID `start` on.
     write fn xautoclaim<T>(
         key: impl Arg, group: impl Arg, consumer: impl Arg, min_idle: Duration, start: StreamId,
-    ) -> Claimed<StreamEntry<T>> as Claimed::read {
+    ) -> Claimed<StreamEntry<T>> as Claimed::read_entries {
         "XAUTOCLAIM", Key(key), group, consumer, Millis(min_idle), start
     } => XAutoClaim {
         one Amount {
             /// Claims at most so many entries, in place of 100.
-            fn count(count: impl Integer) { "COUNT", Count(count) }
+            fn count(count: impl Maybe<AnyInteger>) if count { "COUNT", Count(count.0) }
         }
         one Detail {
             /// Gives only the IDs, and counts no delivery.
-            fn just_ids() [Claimed<StreamEntry<()>>] -> Claimed<StreamId> as Claimed::read {
+            fn just_ids() [Claimed<StreamEntry<()>>] -> Claimed<StreamId> as Claimed::read_ids {
                 "JUSTID"
             }
         }
@@ -198,9 +198,4 @@ commands! {
     read fn xinfo_consumers(key: impl Arg, group: impl Arg) -> Vec<ConsumerInfo> {
         "XINFO", "CONSUMERS", Key(key), group
     }
-}
-
-/// Redis 6.2 gives null for an entry that was deleted, which later versions leave out.
-fn read_present<E: FromReply>(reply: Reply<'_>) -> Result<Vec<E>> {
-    Ok(reply.parse::<Vec<Option<E>>>()?.into_iter().flatten().collect())
 }

@@ -10,9 +10,9 @@ use tracing::Span;
 
 use super::Cmd;
 use super::executor::{Route, Routed};
-use super::reply::{Decode, Reply};
-use super::request::Request;
 use crate::connection::Ticket;
+use crate::reply::{Decode, Reply};
+use crate::request::Request;
 use crate::{Error, Result, clock};
 
 /// A command under way. It is queued when first polled, and dropping it is always safe.
@@ -52,7 +52,7 @@ impl<R> Future for CmdFuture<'_, R> {
         let Self { route, request, decode, stage, span } = self.get_mut();
         let reply = ready!(stage.poll(cx, *route, request, span));
         *stage = Stage::Done;
-        let result = reply.and_then(|reply| Reply::new(&reply).decode(*decode));
+        let result = reply.and_then(|reply| Reply::new(&reply).decode(request, *decode));
         let span = span.take();
         Poll::Ready(result.map_err(|error| report(request.blame(error), span)))
     }

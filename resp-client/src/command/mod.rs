@@ -1,31 +1,24 @@
 //! Commands as values: their arguments, their reply types and their futures.
 
-pub(crate) mod args;
 pub(crate) mod batch;
 pub(crate) mod call;
-pub mod declare;
 pub(crate) mod executor;
-mod fields;
-pub(crate) mod integer;
-mod macros;
-pub(crate) mod parts;
-pub(crate) mod reply;
-pub(crate) mod request;
+pub(crate) mod options;
 pub(crate) mod script;
-pub(crate) mod wire;
 
 use std::fmt;
 use std::time::Duration;
 
-use self::reply::Decode;
-use self::request::Request;
+use crate::reply::Decode;
+use crate::request::{Properties, Request};
 use crate::{Args, Value};
 
 /// A command whose reply is an `R`.
 ///
-/// One that came from a method of a handle, which is then `On`, can be awaited. One from a function
-/// in [`cmd`](crate::cmd) goes into a pipeline or to [`Client::run`](crate::Client::run). Either
-/// has its arguments encoded already, and borrows none of them.
+/// [`Command::into_cmd`] makes one of any command from [`cmd`](crate::cmd), so this is the type to
+/// store or return. It goes into a pipeline, or to [`Client::run`](crate::Client::run). That ties
+/// it to a handle, which is then `On`, and it can be awaited. It has its arguments encoded already,
+/// and borrows none of them.
 #[must_use = "a command does nothing until it is awaited or run"]
 pub struct Cmd<R, On = ()> {
     pub(crate) request: Request,
@@ -80,16 +73,9 @@ impl<R, On> Cmd<R, On> {
 #[doc(hidden)]
 impl<R> Cmd<R> {
     #[inline(always)]
-    pub fn write(arguments: impl Args, decode: Decode<R>) -> Self {
+    pub fn new(properties: Properties, arguments: impl Args, decode: Decode<R>) -> Self {
         let mut command = Self { request: Request::new(), decode, on: () };
-        arguments.write_args(&mut command.request);
-        command
-    }
-
-    #[inline(always)]
-    pub fn read(arguments: impl Args, decode: Decode<R>) -> Self {
-        let mut command = Self::write((), decode);
-        command.request.read_only = true;
+        command.request.properties = properties;
         arguments.write_args(&mut command.request);
         command
     }

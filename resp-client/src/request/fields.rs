@@ -5,8 +5,8 @@ use std::fmt::Display;
 use serde::ser::{self, Impossible};
 use serde::{Serialize, Serializer};
 
-use super::request::Request;
-use crate::Args;
+use super::Request;
+use super::args::Args;
 
 /// Names and values from a struct, a map, a list of pairs or one pair, as in `HSET`.
 ///
@@ -53,7 +53,7 @@ struct Writer<'a> {
     request: &'a mut Request,
     role: Role,
     /// Where the name starts whose value comes next.
-    name_at: Option<super::request::Mark>,
+    name_at: Option<super::Mark>,
     bytes: Vec<u8>,
 }
 
@@ -135,7 +135,8 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
-        value.serialize(self)
+        // A string reads back as a list of plain bytes, and of nothing that wraps them.
+        if self.role == Role::Byte { Err(self.unfit()) } else { value.serialize(self) }
     }
 
     fn serialize_unit(self) -> Written {
@@ -151,7 +152,7 @@ impl<'w, 'a> Serializer for &'w mut Writer<'a> {
     }
 
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Written {
-        value.serialize(self)
+        self.serialize_some(value)
     }
 
     fn serialize_newtype_variant<T>(self, _: Name, _: u32, _: Name, _: &T) -> Written
