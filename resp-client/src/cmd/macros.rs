@@ -195,7 +195,7 @@ macro_rules! __command {
             $crate::__command!(@options [$Builder $($Group,)*] $($($any)*)?);
             $crate::__command!(@options [] $($($last)*)?);
 
-            /// Adds options only if `condition` holds. Either way, those that they exclude are gone.
+            /// Adds options only if `condition` holds. Those that they exclude are gone anyway.
             pub fn when<New: $crate::declare::Widens<R>, Next: $crate::declare::Wraps<New, On>>(
                 self,
                 condition: bool,

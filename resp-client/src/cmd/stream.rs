@@ -92,7 +92,9 @@ commands! {
     }
 
     /// As [`xread`], for the newest entry of each stream. Redis 7.4.
-    read fn xread_last<K, T>(keys: impl Args) -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams {
+    read fn xread_last<K, T>(keys: impl Args)
+        -> Vec<(K, Vec<StreamEntry<T>>)> as StreamEntry::read_streams
+    {
         "XREAD", Options, AllFrom(keys, "+")
     } => XRead
 

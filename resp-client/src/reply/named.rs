@@ -7,7 +7,7 @@ use resp_codec::{Encoder, Frame, OwnedFrame, Protocol};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 
 use super::{FromReply, Reply};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::request::compose;
 
 impl Reply<'_> {
@@ -33,8 +33,18 @@ impl Reply<'_> {
         let named = self.named(|_| true)?;
         Reply::new(&named).parse().or_else(|_| {
             let present = self.named(|value| !value.is_null())?;
-            Reply::new(&present).none_if_empty()
+            Reply::new(&present).none_if_empty().map_err(|error| self.without_keys(error))
         })
+    }
+
+    /// An error says where the mismatch is. For `MGET` that is a key, which no error may show.
+    #[cold]
+    fn without_keys(self, error: Error) -> Error {
+        let last = self.request.and_then(|it| it.arguments().last().zip(it.keys().last()));
+        match (last, error.message().split_once(" (at ")) {
+            (Some((name, key)), Some((cause, _))) if name == key => Error::mismatch(cause),
+            _ => error,
+        }
     }
 
     /// The map of the names and of those values that are to be kept.

@@ -45,6 +45,12 @@ fn values_come_under_the_names_that_were_asked_for() {
         assert_eq!(all, map(&[("name", Some("Ada".into())), ("visits", None)]));
         assert_eq!(redis.mget::<BTreeMap<String, u8>>(&names[..0]).await?, map(&[]));
 
+        // An error may name a field, but never a key.
+        let error = redis.hmget::<BTreeMap<String, u8>>("h", "name").await.unwrap_err();
+        assert_eq!(error.to_string(), "HMGET: expected u8, got a string of 3 bytes (at name)");
+        let error = redis.mget::<BTreeMap<String, u8>>("name").await.unwrap_err();
+        assert_eq!(error.to_string(), "MGET: expected u8, got a string of 3 bytes");
+
         // Tuples and lists still go by position.
         let (email, name): (String, String) = redis.hmget("h", &names[..2]).await?;
         assert_eq!([email, name], ["a@b", "Ada"]);
