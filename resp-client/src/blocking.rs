@@ -17,16 +17,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
-
-use tokio::runtime::Handle;
+use std::time::Duration;
 
 use crate::command::batch::Decoders;
 use crate::command::executor::{Route, Routed, Sealed};
+use crate::environment::OwnRuntime;
 use crate::transaction::Watch;
 use crate::{
     Args, Batch, Builder, Cmd, Command, Error, ErrorKind, Gap, Message, Pipeline, Result, Stats,
-    clock,
 };
 
 /// The blocking form of [`crate::Client`]. Clones share their connections, and one thread that
@@ -35,6 +33,18 @@ use crate::{
 pub struct Client {
     inner: crate::Client,
     runtime: Arc<Runtime>,
+}
+
+impl Builder {
+    /// Connects a client for programs without an async runtime.
+    ///
+    /// # Errors
+    ///
+    /// As [`connect`](Self::connect).
+    pub fn connect_blocking(self) -> Result<Client> {
+        let runtime = Arc::new(Runtime(OwnRuntime::start()?));
+        Ok(Client { inner: runtime.block_on(self.connect())?, runtime })
+    }
 }
 
 impl Client {
@@ -47,9 +57,8 @@ impl Client {
         crate::Client::builder(url).connect_blocking()
     }
 
-    pub(crate) fn start(builder: Builder) -> Result<Self> {
-        let runtime = Arc::new(Runtime::start()?);
-        Ok(Self { inner: runtime.block_on(builder.connect())?, runtime })
+    pub(crate) fn as_async(&self) -> &crate::Client {
+        &self.inner
     }
 
     /// Runs a command that was made by a function in [`cmd`](crate::cmd).
@@ -97,7 +106,7 @@ impl Client {
         let mut watch = Watch::new(&self.inner, keys);
         loop {
             match attempt(Transaction { inner: self.block_on(watch.begin())?, client: self }) {
-                Err(_) if watch.allows_another() => {}
+                Err(_) if watch.plan_another() => {}
                 result => return result,
             }
         }
@@ -194,7 +203,8 @@ impl Subscription {
     ///
     /// [`ErrorKind::Timeout`] if nothing came. The subscription goes on.
     pub fn next_within(&mut self, limit: Duration) -> Result<Option<Result<Message, Gap>>> {
-        let next = clock::until(clock::after(Instant::now(), limit), self.inner.next());
+        let shared = self.inner.shared().clone();
+        let next = shared.env.until(shared.env.deadline(limit), self.inner.next());
         self.runtime.block_on(next).ok_or_else(|| Error::new(ErrorKind::Timeout, "no message came"))
     }
 }
@@ -259,43 +269,20 @@ impl<D: Decoders> Pipeline<D, &Client> {
     }
 }
 
-/// A runtime with one thread. Unlike tokio's own, it may be used and dropped within another.
+/// Unlike tokio's own `block_on`, this one may be called within another runtime.
 #[derive(Debug)]
-struct Runtime {
-    handle: Handle,
-    owned: Option<tokio::runtime::Runtime>,
-}
+struct Runtime(OwnRuntime);
 
 impl Runtime {
-    fn start() -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(1)
-            .thread_name("resp-client")
-            .enable_all()
-            .build()
-            .map_err(|cause| {
-                Error::caused(ErrorKind::Connection, "cannot start a runtime", cause)
-            })?;
-        Ok(Self { handle: runtime.handle().clone(), owned: Some(runtime) })
-    }
-
     fn block_on<F: Future>(&self, work: F) -> F::Output {
         thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
-        let _context = self.handle.enter();
+        let _context = self.0.handle().enter();
         let mut work = pin!(tokio::task::coop::unconstrained(work));
         loop {
             match WAKER.with(|waker| work.as_mut().poll(&mut Context::from_waker(waker))) {
                 Poll::Ready(output) => return output,
                 Poll::Pending => thread::park(),
             }
-        }
-    }
-}
-
-impl Drop for Runtime {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.owned.take() {
-            runtime.shutdown_background();
         }
     }
 }

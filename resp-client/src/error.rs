@@ -49,7 +49,7 @@ pub enum ErrorKind {
     Timeout,
     /// Too many commands are waiting already.
     QueueFull,
-    /// The client was closed, or its runtime has shut down.
+    /// The client was closed.
     Closed,
     /// The server answered with an error. See [`Error::code`].
     Server,
@@ -209,7 +209,6 @@ impl Error {
 
     /// Puts what the client was doing ahead of the text. The kind and the code stay.
     #[cold]
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn with_context(mut self, what: impl fmt::Display) -> Self {
         self.0.context = format!("{what}: {}", self.0.context);
         self

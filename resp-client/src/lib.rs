@@ -3,38 +3,42 @@
 //! Start at [`Client`].
 #![forbid(unsafe_code)]
 
+mod address;
 pub mod blocking;
-mod builder;
 mod cache;
 mod client;
-mod clock;
 pub mod cmd;
 mod command;
 mod connection;
 pub mod declare;
+mod dispatch;
+mod environment;
 mod error;
 #[cfg(feature = "json")]
 mod json;
 mod pubsub;
-mod race;
+mod recovery;
 mod reply;
 mod request;
-mod routing;
+mod session;
 mod settings;
+mod shared;
 mod stats;
 mod streaming;
+#[cfg(feature = "tls")]
+mod tls;
+mod topology;
 mod transaction;
-mod transport;
 pub mod types;
 mod url;
 
 pub use bytes::Bytes;
 pub use resp_codec::{Protocol, Value};
 
-pub use self::builder::Builder;
-pub use self::client::Client;
+pub use self::client::{Builder, Client};
 pub use self::command::batch::{Batch, Pipeline};
 pub use self::command::{Cmd, Command};
+pub use self::environment::{Clock, Environment, TokioClock};
 pub use self::error::{Error, ErrorKind, Outcome, Result};
 #[cfg(feature = "json")]
 pub use self::json::Json;
@@ -45,9 +49,9 @@ pub use self::request::script::Script;
 pub use self::settings::Credentials;
 pub use self::stats::Stats;
 pub use self::streaming::{Consumer, Follower, Scan};
-pub use self::transaction::Transaction;
 #[cfg(feature = "tls")]
-pub use self::transport::Tls;
+pub use self::tls::Tls;
+pub use self::transaction::Transaction;
 
 /// The futures that commands and pipelines become when they are awaited.
 pub mod futures {

@@ -1,16 +1,13 @@
-//! What every connection of one client shares.
+//! What the builder and the URL have chosen.
 
 use std::fmt;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use resp_codec::{Limits, Protocol};
 
-use crate::cache::Cache;
-use crate::error::Cause;
-use crate::stats::Counters;
-use crate::{Error, ErrorKind, Result};
+use crate::environment::{BoxFuture, Environment};
+use crate::error::{Cause, Error, ErrorKind, Result};
 
 /// The builder's methods document each setting and its default.
 #[derive(Clone, Debug)]
@@ -27,24 +24,17 @@ pub(crate) struct Settings {
     pub(crate) heartbeat: Duration,
     pub(crate) max_backoff: Duration,
     pub(crate) max_queued: usize,
-    pub(crate) max_leases: usize,
+    pub(crate) max_leases: Option<usize>,
     pub(crate) watch_attempts: u32,
     pub(crate) subscription_buffer: usize,
     pub(crate) limits: Limits,
     #[cfg(feature = "tls")]
     pub(crate) tls: Option<crate::Tls>,
     pub(crate) replica_reads: bool,
-    /// Whether a new link says `READONLY`, without which a cluster's replica serves nothing.
-    pub(crate) readonly: bool,
-    pub(crate) cache: Option<Arc<Cache>>,
-    pub(crate) counters: Arc<Counters>,
-}
-
-impl Settings {
-    /// For links other than a node's shared one, which neither feed the cache nor read replicas.
-    pub(crate) fn for_side_links(&self) -> Self {
-        Self { readonly: false, cache: None, ..self.clone() }
-    }
+    /// Its size in bytes.
+    pub(crate) cache: Option<usize>,
+    pub(crate) cache_max_age: Duration,
+    pub(crate) environment: Environment,
 }
 
 impl Default for Settings {
@@ -64,7 +54,7 @@ impl Default for Settings {
             heartbeat: Duration::from_secs(10),
             max_backoff: Duration::from_secs(1),
             max_queued: 1 << 20,
-            max_leases: 64,
+            max_leases: None,
             watch_attempts: 32,
             // What Redis itself holds for a slow subscriber before it hangs up.
             subscription_buffer: 32 << 20,
@@ -72,9 +62,10 @@ impl Default for Settings {
             #[cfg(feature = "tls")]
             tls: None,
             replica_reads: false,
-            readonly: false,
             cache: None,
-            counters: Arc::default(),
+            // As long as a silent server can go unnoticed anyway, and one miss a key is cheap.
+            cache_max_age: Duration::from_secs(10),
+            environment: Environment::default(),
         }
     }
 }
@@ -118,7 +109,7 @@ impl fmt::Debug for Credentials {
     }
 }
 
-type Fetch = Pin<Box<dyn Future<Output = Result<Credentials, Cause>> + Send>>;
+type Fetch = BoxFuture<'static, Result<Credentials, Cause>>;
 
 #[derive(Clone)]
 pub(crate) enum Login {

@@ -1,17 +1,20 @@
 //! Optimistic transactions: `WATCH`, reads, then `MULTI` and `EXEC`.
 
 use std::fmt;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::clock::{self, Backoff};
+use crate::client::Client;
+use crate::command::batch::{Batch, Pipeline, PipelineFuture};
 use crate::command::executor::{Route, Routed};
-use crate::declare::Key;
-use crate::reply::Reply;
+use crate::command::{Cmd, Command};
+use crate::dispatch::{Pinned, Restart};
+use crate::environment::lock;
+use crate::error::{Error, Result};
+use crate::recovery::{Attempts, Class, backoff, decide};
 use crate::request::Request;
-use crate::routing::Pinned;
-use crate::{Args, Batch, Client, Cmd, Command, Error, ErrorKind, Result};
+use crate::request::args::Args;
+use crate::request::parts::Key;
 
 /// Rivals that collide must spread out, but a conflict is no outage.
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -21,13 +24,16 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// Its command methods run at once, to read. The writes go to [`exec`](Self::exec).
 pub struct Transaction {
     client: Client,
-    lease: Pinned,
+    pinned: Pinned,
 }
 
 impl Client {
     /// Watches `keys`, and runs `attempt` again whenever one of them changed before its
     /// [`exec`](Transaction::exec). To give up, return without calling that. For errors of
     /// your own, see [`try_watch`](Self::try_watch).
+    ///
+    /// It also runs again after a failover, a lost connection or a slot's move, as long as `exec`
+    /// cannot have run.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -50,7 +56,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// The closure's, or [`ErrorKind::Conflict`] after
+    /// The closure's, or [`Conflict`](crate::ErrorKind::Conflict) after
     /// [`watch_attempts`](crate::Builder::watch_attempts) conflicts.
     pub fn watch<T, F: Future<Output = Result<T>>>(
         &self,
@@ -75,7 +81,7 @@ impl Client {
             loop {
                 let transaction = watch.begin().await?;
                 match attempt(transaction).await {
-                    Err(_) if watch.allows_another() => {}
+                    Err(_) if watch.plan_another() => {}
                     result => return result,
                 }
             }
@@ -87,57 +93,58 @@ impl Client {
 pub(crate) struct Watch<'a> {
     client: &'a Client,
     request: Result<Arc<Request>>,
-    backoff: Backoff,
-    attempts: u32,
+    /// Before the next attempt.
+    pause: Duration,
+    conflicts: u32,
+    /// The failures in a row that were no conflict, and when the client's timeout ends for them.
+    setbacks: Option<(Attempts, Instant)>,
     /// That of the latest attempt.
-    conflict: Arc<AtomicBool>,
+    restart: Arc<Mutex<Option<Restart>>>,
 }
 
 impl<'a> Watch<'a> {
     pub(crate) fn new(client: &'a Client, keys: impl Args) -> Self {
         let mut request = Request::new();
         ("WATCH", Key(keys)).write_args(&mut request);
+        request.idempotent = true;
         let request = request.seal().map(|()| Arc::new(request));
-        let backoff = Backoff::new(LONGEST_PAUSE);
-        Self { client, request, backoff, attempts: 0, conflict: Arc::default() }
+        let (pause, conflicts, setbacks, restart) = Default::default();
+        Self { client, request, pause, conflicts, setbacks, restart }
     }
 
     pub(crate) async fn begin(&mut self) -> Result<Transaction> {
-        let request = self.request.clone()?;
-        self.backoff.pause().await;
-        self.attempts += 1;
-        let settings = self.client.settings();
-        let deadline = clock::after(Instant::now(), settings.timeout);
-        let mut backoff = Backoff::new(settings.max_backoff);
-        loop {
-            match self.lease_and_watch(&request, deadline).await {
-                Ok(lease) => {
-                    self.conflict = lease.conflict.clone();
-                    return Ok(Transaction { client: self.client.clone(), lease });
-                }
-                Err(error) if is_passing(&error) && backoff.pause_within(deadline).await => {}
-                Err(error) => return Err(request.blame(error)),
+        let (request, shared) = (self.request.clone()?, self.client.shared());
+        shared.env.back_off(self.pause).await;
+        let deadline = shared.env.deadline(shared.settings.timeout);
+        let pinned = Box::pin(self.client.dispatcher().pin(&request, deadline)).await;
+        let pinned = pinned.map_err(|error| request.blame(error))?;
+        self.restart = pinned.restart.clone();
+        Ok(Transaction { client: self.client.clone(), pinned })
+    }
+
+    /// Says whether an attempt that has failed is followed by another. The closure's error does
+    /// not tell: it may come from another `watch`, after this one's writes.
+    pub(crate) fn plan_another(&mut self) -> bool {
+        let shared = self.client.shared();
+        let pause = match *lock(&self.restart) {
+            None => None,
+            Some(Restart::Conflict) => {
+                (self.conflicts, self.setbacks) = (self.conflicts + 1, None);
+                let has_attempts = self.conflicts < shared.settings.watch_attempts;
+                has_attempts.then(|| backoff(self.conflicts, LONGEST_PAUSE))
             }
-        }
+            Some(Restart::Setback(failure)) => {
+                let first = || (Attempts::default(), shared.env.deadline(shared.settings.timeout));
+                let (attempts, deadline) = self.setbacks.get_or_insert_with(first);
+                let (rules, left) =
+                    (self.client.dispatcher().topology.rules(), shared.env.time_left(*deadline));
+                let action = decide(rules, Class::Repeatable, *attempts, failure, left);
+                attempts.record(&[failure]);
+                action.pause()
+            }
+        };
+        pause.map(|pause| self.pause = pause).is_some()
     }
-
-    async fn lease_and_watch(&self, request: &Request, deadline: Instant) -> Result<Pinned> {
-        let lease = self.client.router().pin(request, deadline).await?;
-        let mut replies = lease.send_all([&Request::of("UNWATCH"), request], deadline).await?;
-        replies.pop().map_or(Ok(()), |watch| Reply::new(&watch?).decode(request, |_| Ok(())))?;
-        Ok(lease)
-    }
-
-    /// The closure's error does not tell: it may come from another `watch`, after this one's writes.
-    pub(crate) fn allows_another(&self) -> bool {
-        self.conflict.load(Ordering::Relaxed)
-            && self.attempts < self.client.settings().watch_attempts
-    }
-}
-
-/// `WATCH` itself meets a conflict only while its slot moves.
-fn is_passing(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Connection | ErrorKind::Conflict)
 }
 
 impl Transaction {
@@ -150,25 +157,25 @@ impl Transaction {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Conflict`] if one has. Pass that on with `?`, and the closure runs again.
-    pub fn exec<B: Batch<M>, M>(
-        self,
-        commands: B,
-    ) -> impl Future<Output = Result<<B::Decoders as crate::command::batch::Decoders>::Replies>>
-    {
-        let pipeline = crate::Pipeline::new(commands, true, ());
-        async move {
-            let result = pipeline.rebind(|()| &self).await;
-            let conflict = result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Conflict);
-            self.lease.conflict.store(conflict, Ordering::Relaxed);
-            result
-        }
+    /// [`Conflict`](crate::ErrorKind::Conflict) if one has. Pass that on with `?`, and the closure runs again.
+    pub fn exec<B: Batch<M>, M>(self, commands: B) -> PipelineFuture<'static, B::Decoders> {
+        let (plan, decoders) = Pipeline::new(commands, true, ()).into_parts();
+        let sending = async move {
+            *lock(&self.pinned.restart) = None;
+            let sent = plan.send(self.route()).await?;
+            let exec = sent.1.last().and_then(|exec| exec.as_ref().ok());
+            if exec.is_some_and(|exec| exec.frame().is_null()) {
+                *lock(&self.pinned.restart) = Some(Restart::Conflict);
+            }
+            Ok(sent)
+        };
+        PipelineFuture::new(Box::pin(sending), decoders)
     }
 }
 
 impl Routed for Transaction {
     fn route(&self) -> Route<'_> {
-        Route { client: &self.client, connection: Some(&self.lease) }
+        Route { pinned: Some(&self.pinned), ..self.client.route() }
     }
 }
 

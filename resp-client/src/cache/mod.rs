@@ -6,19 +6,20 @@
 
 mod store;
 
-use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use resp_codec::{Frame, OwnedFrame};
 
 use self::store::{Lookup, Store};
-use crate::connection::Replies;
-use crate::declare::Key;
-use crate::race::Boxed;
+use crate::connection::Sink;
+use crate::dispatch::{Dispatcher, only};
+use crate::environment::{after, lock};
+use crate::error::Result;
 use crate::request::Request;
-use crate::routing::Router;
-use crate::{Error, Result, Stats, clock};
+use crate::request::parts::Key;
+use crate::session::Replies;
+use crate::stats::Stats;
 
 pub(crate) struct Cache(Mutex<Store>);
 
@@ -27,77 +28,42 @@ impl Cache {
         Self(Mutex::new(Store::new(max_bytes)))
     }
 
-    /// As [`Router::send`], unless the reply is here.
-    pub(crate) fn send<'a>(
-        &'a self,
-        router: &'a Router,
-        request: &'a Request,
+    /// The reply to a cacheable request, from here or else from the server.
+    pub(crate) async fn read(
+        &self,
+        dispatcher: &Dispatcher,
+        request: &Request,
         deadline: Instant,
-    ) -> Boxed<'a, Result<OwnedFrame>> {
-        Box::pin(async move {
-            if !request.is_cacheable() {
-                let _writing = self.writing([request]);
-                return router.send(request, deadline, None).await;
-            }
-            // A task that only ever hits would keep the invalidations from being read.
-            tokio::task::coop::consume_budget().await;
-            let start = Instant::now();
-            let place = match self.store().look_up(request, start) {
-                Lookup::Hit(reply) => return Ok(reply),
-                Lookup::Miss(place) => place,
-            };
-            let Some(place) = place else { return router.send(request, deadline, None).await };
+    ) -> Result<OwnedFrame> {
+        let shared = &dispatcher.shared;
+        // A task that only ever hits would keep the invalidations from being read.
+        shared.env.tasks.follow_caller();
+        tokio::task::coop::consume_budget().await;
+        let start = shared.env.now();
+        let place = match self.store().look_up(request, start) {
+            Lookup::Hit(reply) => return Ok(reply),
+            Lookup::Miss(place) => place,
+        };
+        let Some(place) = place else {
+            return Box::pin(dispatcher.send(request, deadline, None)).await;
+        };
 
-            // The server may take a while to notice that a key has expired, so the client keeps time.
-            let ask_ttl = |key| Request::reading(("PTTL", Key(key)));
-            let requests: Vec<_> = request.keys().map(ask_ttl).chain([request.clone()]).collect();
-            let mut ttls = router.send_all(&requests, false, deadline).await?;
-            let reply = ttls.pop().ok_or_else(|| Error::mismatch("the reply is missing"))??;
-            if let Some(ttl) = shortest(&ttls).filter(|_| reply.frame().as_error().is_none()) {
-                self.store().fill(request, place, reply.frame(), clock::after(start, ttl));
-            }
-            Ok(reply)
-        })
-    }
-
-    /// As [`Router::send_all`]. A batch is never answered from here.
-    pub(crate) fn send_all<'a>(
-        &'a self,
-        router: &'a Router,
-        requests: &'a [Request],
-        atomic: bool,
-        deadline: Instant,
-    ) -> Boxed<'a, Result<Replies>> {
-        Box::pin(async move {
-            let _writing = self.writing(requests);
-            router.send_all(requests, atomic, deadline).await
-        })
+        // The server may take a while to notice that a key has expired, so the client keeps time.
+        let ask_ttl = |key| Request::reading(("PTTL", Key(key)));
+        let requests: Vec<_> = request.keys().map(ask_ttl).chain([request.clone()]).collect();
+        let mut ttls = Box::pin(dispatcher.send_all(&requests, false, deadline)).await?;
+        let reply = only(ttls.pop())?;
+        if let Some(ttl) = shortest(&ttls).filter(|_| reply.frame().as_error().is_none()) {
+            let expiry = after(start, ttl.min(shared.settings.cache_max_age));
+            self.store().fill(request, place, reply.frame(), expiry);
+        }
+        Ok(reply)
     }
 
     /// Forgets what these requests write when the guard is dropped. The server's invalidation may
     /// come after its reply, or on another connection, and a caller must see its own writes.
-    pub(crate) fn writing<'a, R: IntoIterator<Item = &'a Request>>(
-        &self,
-        requests: R,
-    ) -> Writing<'_, 'a, R::IntoIter> {
-        Writing(self, requests.into_iter())
-    }
-
-    /// Obeys an invalidation. Null in place of the keys stands for all of them.
-    pub(crate) fn handle_push(&self, push: Frame<'_>) {
-        let mut parts = push.elements().into_iter().flatten();
-        if parts.next().and_then(Frame::as_bytes) != Some(b"invalidate") {
-            return;
-        }
-        let mut store = self.store();
-        match parts.next().and_then(Frame::elements) {
-            Some(keys) => keys.filter_map(Frame::as_bytes).for_each(|key| store.invalidate(key)),
-            None => store.clear(),
-        }
-    }
-
-    pub(crate) fn clear(&self) {
-        self.store().clear();
+    pub(crate) fn writing<'a>(&'a self, requests: &'a [Request]) -> Writing<'a> {
+        Writing(self, requests)
     }
 
     /// Empties it for good.
@@ -110,22 +76,34 @@ impl Cache {
     }
 
     fn store(&self) -> MutexGuard<'_, Store> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
-/// Shows no key or value.
-impl fmt::Debug for Cache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cache").finish_non_exhaustive()
+impl Sink for Cache {
+    /// Obeys an invalidation. Null in place of the keys stands for all of them.
+    fn handle_push(&self, push: Frame<'_>) {
+        let mut parts = push.elements().into_iter().flatten();
+        if parts.next().and_then(Frame::as_bytes) != Some(b"invalidate") {
+            return;
+        }
+        let mut store = self.store();
+        match parts.next().and_then(Frame::elements) {
+            Some(keys) => keys.filter_map(Frame::as_bytes).for_each(|key| store.invalidate(key)),
+            None => store.clear(),
+        }
+    }
+
+    fn handle_link_lost(&self) {
+        self.store().clear();
     }
 }
 
-pub(crate) struct Writing<'c, 'r, I: Iterator<Item = &'r Request>>(&'c Cache, I);
+pub(crate) struct Writing<'a>(&'a Cache, &'a [Request]);
 
-impl<'r, I: Iterator<Item = &'r Request>> Drop for Writing<'_, 'r, I> {
+impl Drop for Writing<'_> {
     fn drop(&mut self) {
-        for request in self.1.by_ref().filter(|request| !request.is_read_only()) {
+        for request in self.1.iter().filter(|request| !request.is_read_only()) {
             let mut store = self.0.store();
             request.keys().for_each(|key| store.invalidate(key));
             if request.clears_cache() {

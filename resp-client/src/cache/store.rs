@@ -7,8 +7,8 @@ use std::time::Instant;
 use lru::LruCache;
 use resp_codec::{Frame, OwnedFrame};
 
-use crate::Stats;
 use crate::request::Request;
+use crate::stats::Stats;
 
 /// What the containers and the allocator take for an entry and for each of its keys, and what the
 /// decoder notes for each element of a reply. A test holds these to the memory really in use.
@@ -157,7 +157,7 @@ mod tests {
     use resp_codec::Decoder;
 
     use super::*;
-    use crate::declare::Key;
+    use crate::request::parts::Key;
 
     const TTL: Duration = Duration::from_secs(60);
 

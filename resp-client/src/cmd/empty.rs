@@ -1,6 +1,6 @@
 //! Commands over a list that turns out to be empty, which Redis would refuse for their arity.
 //!
-//! `PING` takes such a command's place, so that it has a reply in a pipeline or a transaction too.
+//! Such a command is not sent. It gets the reply `PONG`, which none of them has otherwise.
 
 use resp_codec::{Kind, Value, from_value};
 

@@ -3,18 +3,18 @@
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use resp_codec::{OwnedFrame, Value};
 use tracing::Instrument;
 
 use super::executor::{Route, Routed};
-use crate::command::script;
-use crate::connection::Replies;
+use super::{Command, idle};
+use crate::dispatch::failed_as_a_whole;
+use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::reply::{Decode, Reply};
 use crate::request::Request;
 use crate::request::args::for_tuples;
-use crate::{Command, Error, ErrorKind, Outcome, Result, clock};
+use crate::session::Replies;
 
 /// Commands to send together: a tuple of up to 12, or any iterator of commands or of such tuples.
 ///
@@ -40,7 +40,7 @@ pub struct Pipeline<D, On> {
     on: On,
 }
 
-struct Plan {
+pub(crate) struct Plan {
     /// Between `MULTI` and `EXEC` if `atomic`.
     requests: Vec<Request>,
     atomic: bool,
@@ -77,6 +77,10 @@ impl<D, On> Pipeline<D, On> {
         Pipeline { plan: self.plan, decoders: self.decoders, on: on(self.on) }
     }
 
+    pub(crate) fn into_parts(self) -> (Plan, D) {
+        (self.plan, self.decoders)
+    }
+
     pub(crate) fn handle(&self) -> &On {
         &self.on
     }
@@ -87,24 +91,30 @@ impl Plan {
         usize::from(self.atomic)..self.requests.len() - usize::from(self.atomic)
     }
 
-    async fn send(mut self, route: Route<'_>) -> Result<(Self, Replies)> {
-        let default = self.timeout.unwrap_or(route.client.settings().timeout);
-        let mut allowance = default;
+    pub(crate) async fn send(mut self, route: Route<'_>) -> Result<(Self, Replies)> {
+        let default = self.timeout.unwrap_or(route.shared().settings.timeout);
+        let (mut allowance, mut has_idle) = (default, false);
         let commands = self.commands();
         for request in &mut self.requests[commands.clone()] {
             request.seal()?;
+            has_idle |= request.is_idle();
             if !self.atomic || !request.blocks() {
                 allowance =
                     allowance.saturating_add(request.allowance(default).saturating_sub(default));
             }
         }
-        if self.atomic {
-            script::embed(&mut self.requests);
-        }
-        let deadline = clock::after(Instant::now(), allowance);
+        let deadline = route.shared().env.deadline(allowance);
         let name = if self.atomic { "transaction" } else { "pipeline" };
         let span = tracing::debug_span!("pipeline", commands = commands.len(), self.atomic);
-        let replies = route.send_all(&self.requests, self.atomic, deadline).instrument(span).await;
+        let (requests, atomic) = (&self.requests[..], self.atomic);
+        let replies = match has_idle {
+            true => {
+                Box::pin(idle::send_the_others(route, requests, atomic, deadline))
+                    .instrument(span)
+                    .await
+            }
+            false => route.send_all(requests, atomic, deadline).instrument(span).await,
+        };
         replies.map(|replies| (self, replies)).map_err(|error| error.in_command(name))
     }
 
@@ -148,43 +158,24 @@ impl Plan {
     }
 }
 
-/// Makes the error of one command that of its whole pipeline, with the replies of what did run.
-pub(crate) fn failed_as_a_whole(error: Error, replies: &[Result<OwnedFrame>]) -> Error {
-    let error = error.with_outcome(outcome_of_all(replies));
-    if replies.iter().flatten().all(|reply| reply.frame().as_error().is_some()) {
-        return error;
-    }
-    let values = replies.iter().map(|reply| match reply {
-        Ok(reply) => reply.to_value(),
-        Err(error) => Value::error(error.message()),
-    });
-    error.with_reply(values.collect())
-}
-
-/// What became of a pipeline as a whole, in which something failed.
-pub(crate) fn outcome_of_all(replies: &[Result<OwnedFrame>]) -> Outcome {
-    let outcomes = replies.iter().map(|reply| match reply {
-        Ok(reply) if reply.frame().as_error().is_some() => Outcome::Refused,
-        Ok(_) => Outcome::Ran,
-        Err(error) => error.outcome(),
-    });
-    let gravest_first = [Outcome::Unknown, Outcome::Ran, Outcome::Refused];
-    let found = gravest_first.into_iter().find(|&it| outcomes.clone().any(|outcome| outcome == it));
-    found.unwrap_or(Outcome::NotSent)
-}
-
 type Sending<'a> = Pin<Box<dyn Future<Output = Result<(Plan, Replies)>> + Send + 'a>>;
 
 /// A pipeline or a transaction under way. Dropping it is always safe.
 #[must_use = "a pipeline does nothing until it is awaited"]
 pub struct PipelineFuture<'a, D>(Option<(Sending<'a>, D)>);
 
+impl<'a, D> PipelineFuture<'a, D> {
+    pub(crate) fn new(sending: Sending<'a>, decoders: D) -> Self {
+        Self(Some((sending, decoders)))
+    }
+}
+
 impl<'a, D: Decoders, H: Routed> IntoFuture for Pipeline<D, &'a H> {
     type Output = Result<D::Replies>;
     type IntoFuture = PipelineFuture<'a, D>;
 
     fn into_future(self) -> Self::IntoFuture {
-        PipelineFuture(Some((Box::pin(self.plan.send(self.on.route())), self.decoders)))
+        PipelineFuture::new(Box::pin(self.plan.send(self.on.route())), self.decoders)
     }
 }
 

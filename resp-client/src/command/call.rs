@@ -8,12 +8,13 @@ use std::time::Instant;
 use resp_codec::OwnedFrame;
 use tracing::Span;
 
-use super::Cmd;
 use super::executor::{Route, Routed};
+use super::{Cmd, idle};
 use crate::connection::Ticket;
+use crate::dispatch::FirstAttempt;
+use crate::error::{Error, Result};
 use crate::reply::{Decode, Reply};
 use crate::request::Request;
-use crate::{Error, Result, clock};
 
 /// A command under way. It is queued when first polled, and dropping it is always safe.
 #[must_use = "a command does nothing until it is awaited"]
@@ -71,25 +72,28 @@ impl<'a> Stage<'a> {
             let (deadline, first) = match self {
                 Self::New => {
                     request.seal()?;
+                    if request.is_idle() {
+                        return Poll::Ready(idle::reply());
+                    }
                     if tracing::span_enabled!(tracing::Level::DEBUG) {
                         *span = Some(tracing::debug_span!("command", name = request.name()));
                     }
-                    let allowance = request.allowance(route.client.settings().timeout);
-                    let deadline = clock::after(Instant::now(), allowance);
-                    match route.submit(request, deadline, cx.waker()) {
-                        Some(Ok(ticket)) => {
-                            *self = Self::Queued(ticket, deadline);
-                            return Poll::Pending;
-                        }
-                        Some(Err(error)) => (deadline, Some(Err(error))),
-                        None => (deadline, None),
+                    let shared = route.shared();
+                    let deadline = shared.env.deadline(request.allowance(shared.settings.timeout));
+                    if let Some(ticket) = route.submit(request, deadline, cx.waker()) {
+                        shared.env.tasks.follow_caller();
+                        *self = Self::Queued(ticket, deadline);
+                        return Poll::Pending;
                     }
+                    (deadline, None)
                 }
-                Self::Queued(ticket, deadline) => match ready!(Pin::new(ticket).poll(cx)) {
+                Self::Queued(ticket, deadline) => match ready!(ticket.poll_reply(cx)) {
                     Ok(reply) if reply.frame().as_error().is_none() => {
                         return Poll::Ready(Ok(reply));
                     }
-                    failure => (*deadline, Some(failure)),
+                    reply => {
+                        (*deadline, Some(FirstAttempt { to: ticket.address().clone(), reply }))
+                    }
                 },
                 Self::Detour(detour) => return detour.as_mut().poll(cx),
                 Self::Done => return Poll::Ready(Err(Error::invalid("polled after it had ended"))),

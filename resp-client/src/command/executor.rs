@@ -1,18 +1,23 @@
 //! What a command can be awaited on.
 
+use std::slice;
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
 
 use resp_codec::OwnedFrame;
 
-use crate::command::script;
-use crate::connection::{Replies, Ticket};
+use crate::cache::Cache;
+use crate::connection::Ticket;
+use crate::dispatch::{Dispatcher, FirstAttempt, Pinned, only};
+use crate::error::Result;
 use crate::request::Request;
-use crate::routing::Pinned;
-use crate::{Client, Result};
+use crate::session::Replies;
+use crate::shared::Shared;
 
-/// A handle that has commands as methods: [`Client`], [`Transaction`](crate::Transaction) and
-/// their [blocking](crate::blocking) forms. It cannot be implemented elsewhere.
+/// A handle that has commands as methods: [`Client`](crate::Client),
+/// [`Transaction`](crate::Transaction) and their [blocking](crate::blocking) forms. It cannot be
+/// implemented elsewhere.
 pub trait Handle: Sealed {}
 
 pub trait Sealed {}
@@ -26,62 +31,60 @@ pub trait Routed: Sync {
     fn route(&self) -> Route<'_>;
 }
 
-/// A client's router, or one connection of that client on which nothing is retried.
+/// A client's dispatcher, behind its cache if it has one.
+pub(crate) struct Executor {
+    pub(crate) dispatcher: Arc<Dispatcher>,
+    pub(crate) cache: Option<Arc<Cache>>,
+}
+
+/// A client's connections, or the one of them that a `watch` holds.
 #[derive(Clone, Copy)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Route<'a> {
-    pub(crate) client: &'a Client,
-    pub(crate) connection: Option<&'a Pinned>,
+    pub(crate) executor: &'a Executor,
+    pub(crate) pinned: Option<&'a Pinned>,
 }
 
-impl Route<'_> {
+impl<'a> Route<'a> {
     #[inline]
-    pub(super) fn submit(
-        self,
-        request: &Request,
-        deadline: Instant,
-        waker: &Waker,
-    ) -> Option<Result<Ticket>> {
-        match self.connection {
-            None => self.client.router().submit(request, deadline, waker),
-            Some(_) => None,
-        }
+    pub(super) fn shared(self) -> &'a Shared {
+        &self.executor.dispatcher.shared
+    }
+
+    #[inline]
+    pub(super) fn submit(self, request: &Request, due: Instant, waker: &Waker) -> Option<Ticket> {
+        let is_plain = self.pinned.is_none() && self.executor.cache.is_none();
+        is_plain.then(|| self.executor.dispatcher.submit(request, due, waker))?
     }
 
     pub(super) async fn send(
         self,
         request: Request,
         deadline: Instant,
-        first: Option<Result<OwnedFrame>>,
+        first: Option<FirstAttempt>,
     ) -> Result<OwnedFrame> {
-        let reply = self.deliver(&request, deadline, first).await?;
-        match script::second_attempt(&request, &reply) {
-            Some(with_source) => Box::pin(self.deliver(&with_source, deadline, None)).await,
-            None => Ok(reply),
+        let Executor { dispatcher, cache } = self.executor;
+        match cache.as_ref().filter(|_| self.pinned.is_none() && request.is_cacheable()) {
+            Some(cache) => cache.read(dispatcher, &request, deadline).await,
+            None if first.is_some() => Box::pin(dispatcher.send(&request, deadline, first)).await,
+            None => {
+                only(Box::pin(self.send_all(slice::from_ref(&request), false, deadline)).await?)
+            }
         }
     }
 
-    async fn deliver(
-        self,
-        request: &Request,
-        deadline: Instant,
-        first: Option<Result<OwnedFrame>>,
-    ) -> Result<OwnedFrame> {
-        match self.connection {
-            None => self.client.router().send(request, deadline, first).await,
-            Some(connection) => connection.send(request, deadline).await,
-        }
-    }
-
+    /// A batch is never answered from the cache.
     pub(super) async fn send_all(
         self,
         requests: &[Request],
         atomic: bool,
         deadline: Instant,
     ) -> Result<Replies> {
-        match self.connection {
-            None => self.client.router().send_all(requests, atomic, deadline).await,
-            Some(connection) => connection.send_all(requests, deadline).await,
+        let Executor { dispatcher, cache } = self.executor;
+        let _writing = cache.as_ref().map(|cache| cache.writing(requests));
+        match self.pinned {
+            None => dispatcher.send_all(requests, atomic, deadline).await,
+            Some(pinned) => Box::pin(dispatcher.send_pinned(pinned, requests, deadline)).await,
         }
     }
 }

@@ -3,8 +3,8 @@
 pub(crate) mod batch;
 pub(crate) mod call;
 pub(crate) mod executor;
+mod idle;
 pub(crate) mod options;
-pub(crate) mod script;
 
 use std::fmt;
 use std::time::Duration;

@@ -1,20 +1,18 @@
-//! The task that owns a connection's socket: it writes, reads, keeps time and reconnects.
+//! The task that runs a session on its links: it dials, writes, reads and keeps time.
 
 use std::future::poll_fn;
-use std::pin::pin;
+use std::mem;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
 use resp_codec::OwnedFrame;
-use tokio::sync::watch;
 
-use super::Shared;
-use super::state::State;
-use crate::clock::{Alarm, Backoff};
-use crate::settings::Settings;
-use crate::transport::{Endpoint, Link, Outgoing};
-use crate::{Error, ErrorKind, Result};
+use super::link::Link;
+use super::{Blueprint, Locked, State};
+use crate::environment::{Alarm, BoxFuture, lock};
+use crate::error::{Error, ErrorKind, Result};
+use crate::session::LinkId;
 
 /// After this long without traffic, look whether the server has hung up before writing to it.
 const STALE_AFTER: Duration = Duration::from_millis(1);
@@ -22,222 +20,274 @@ const STALE_AFTER: Duration = Duration::from_millis(1);
 const DELIVERY: usize = 256;
 
 pub(super) struct Driver {
-    shared: Arc<Shared>,
-    settings: Arc<Settings>,
+    courier: Courier,
+    active: Option<Link>,
+    retired: Vec<Link>,
+    /// With whether the client's tasks had moved to their own thread when it began.
+    dialing: Option<(BoxFuture<'static, Result<Link>>, bool)>,
     alarm: Alarm,
-    frames: Vec<OwnedFrame>,
-    to_wake: Vec<Waker>,
-    _alive: watch::Sender<()>,
-}
-
-/// A link and what is being written to it.
-struct Session {
-    link: Link,
-    outgoing: Outgoing,
-    /// Whether the socket took only part of `outgoing`.
-    stalled: bool,
     /// Whether the next batch has been put off once already.
-    deferred: bool,
+    is_deferred: bool,
 }
 
-/// What the driver does after it has looked at the queue.
+/// What the driver does after it has looked at the session.
 enum Next {
     Write,
     /// Let the woken callers add their commands, so that one write carries them all.
     AwaitCallers,
     /// Let the runtime poll its sockets.
     AwaitEvents,
+    Dial,
+    /// Keep only this active link, and these retired ones.
+    Keep(Option<LinkId>, Vec<LinkId>),
     SleepUntil(Instant),
     Finish,
 }
 
 impl Driver {
-    pub(super) fn new(
-        shared: Arc<Shared>,
-        settings: Arc<Settings>,
-        alive: watch::Sender<()>,
-    ) -> Self {
-        let (alarm, frames, to_wake) = Default::default();
-        Self { shared, settings, alarm, frames, to_wake, _alive: alive }
-    }
-
-    /// Serves `link`, and then each new link to `endpoint` if there is one.
-    pub(super) async fn run(mut self, endpoint: Option<Endpoint>, mut link: Option<Link>) {
-        let settings = self.settings.clone();
-        let mut backoff = Backoff::new(settings.max_backoff);
-        let mut failure = Error::new(ErrorKind::Connection, "not connected yet");
-        let mut is_first = link.is_none();
-        loop {
-            if let Some(link) = link.take() {
-                let start = Instant::now();
-                let Err(error) = self.serve(link, start).await else { return };
-                settings.counters.disconnections.add(1);
-                // From now on, the server tells nobody of changes.
-                settings.cache.iter().for_each(|cache| cache.clear());
-                tracing::info!(%error, "disconnected");
-                backoff.reset_if_lasted(start);
-                failure = error;
-            }
-            let Some(endpoint) = &endpoint else {
-                return self.update(|state| state.handle_end(failure));
-            };
-            self.update(|state| match std::mem::take(&mut is_first) {
-                true => state.handle_first_dial(failure.clone()),
-                false => state.handle_disconnected(failure.clone()),
-            });
-            let dialing = Box::pin(endpoint.redial(&mut backoff, &settings));
-            match self.keep_time_during(dialing).await {
-                None => return,
-                Some(Ok(new)) => link = Some(new),
-                Some(Err(error)) => {
-                    tracing::warn!(%error, "cannot reconnect");
-                    failure = error;
-                }
-            }
+    pub(super) fn new(state: Arc<State>) -> Self {
+        Self {
+            courier: Courier { state, frames: Vec::new(), to_wake: Vec::new() },
+            active: None,
+            retired: Vec::new(),
+            dialing: None,
+            alarm: Alarm::default(),
+            is_deferred: false,
         }
     }
 
-    /// `None` if the connection is closed first.
-    async fn keep_time_during<F: Future + Unpin>(&mut self, mut work: F) -> Option<F::Output> {
-        poll_fn(|cx| {
-            if let Poll::Ready(output) = pin!(&mut work).poll(cx) {
-                return Poll::Ready(Some(output));
-            }
-            while let Next::SleepUntil(due) = self.update(|state| sleep(state, cx)) {
-                std::task::ready!(self.alarm.poll(cx, due));
-                // Only a link can be found dead.
-                let _ = self.update(|state| state.handle_timeout(Instant::now()));
-            }
-            Poll::Ready(None)
-        })
-        .await
-    }
-
-    /// Ends with `Ok` when the connection is closed.
-    async fn serve(&mut self, link: Link, now: Instant) -> Result<()> {
-        self.update(|state| state.handle_connected(now));
-        let outgoing = Outgoing::default();
-        let mut session = Session { link, outgoing, stalled: false, deferred: false };
-        while poll_fn(|cx| self.poll_session(cx, &mut session)).await? {
+    pub(super) async fn run(mut self) {
+        while poll_fn(|cx| self.poll(cx)).await {
             tokio::task::yield_now().await;
         }
-        Ok(())
+    }
+
+    fn blueprint(&self) -> &Arc<Blueprint> {
+        &self.courier.state.blueprint
     }
 
     /// Ready with `true` to be polled again after the runtime's sockets, and `false` to finish.
-    fn poll_session(&mut self, cx: &mut Context<'_>, session: &mut Session) -> Poll<Result<bool>> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
         loop {
-            let now = Instant::now();
+            if self.dialing.is_some() {
+                self.poll_dialing(cx);
+            }
+            let now = self.blueprint().shared.env.now();
             // Reading never waits for writing, or two large transfers could block each other.
-            let mut progress = self.read(cx, &mut session.link, now)?;
-            let next = self.update(|state| plan(state, cx, session, now))?;
-            progress |= self.write(cx, session, now)?;
-            match next {
-                Next::Finish => return Poll::Ready(Ok(false)),
-                Next::AwaitEvents => return Poll::Ready(Ok(true)),
-                Next::AwaitCallers => {
-                    cx.waker().wake_by_ref();
-                    return Poll::Pending;
-                }
-                Next::Write => {}
-                Next::SleepUntil(_) if progress => {}
+            let mut has_read = false;
+            for link in self.active.iter_mut().chain(&mut self.retired) {
+                has_read |= self.courier.read(cx, link, now);
+            }
+            let Self { courier, active, is_deferred, .. } = self;
+            match courier.update(|locked| plan(locked, cx, active.as_mut(), is_deferred, now)) {
+                Next::Finish => return Poll::Ready(false),
+                Next::AwaitEvents => return Poll::Ready(true),
+                Next::AwaitCallers => return yield_to_others(cx),
+                Next::Dial => self.start_dialing(),
+                Next::Keep(active, retired) => self.keep(active, &retired),
+                Next::Write => drop(self.write(cx, now)),
                 Next::SleepUntil(due) => {
-                    std::task::ready!(self.alarm.poll(cx, due));
-                    self.update(|state| state.handle_timeout(Instant::now()))?;
+                    let has_written = self.write(cx, now);
+                    if has_read && self.blueprint().policy.is_subscriber {
+                        // The subscribers get their turn before the next read fills their inboxes.
+                        return yield_to_others(cx);
+                    }
+                    if !has_read && !has_written {
+                        let env = &self.courier.state.blueprint.shared.env;
+                        ready!(self.alarm.poll(cx, env, due));
+                        let now = env.now();
+                        self.courier.update(|locked| locked.session.handle_timeout(now));
+                    }
                 }
             }
         }
     }
 
-    /// Reads once, and says whether anything came.
-    fn read(&mut self, cx: &mut Context<'_>, link: &mut Link, now: Instant) -> Result<bool> {
-        if link.poll_read(cx)?.is_pending() {
-            return Ok(false);
+    fn write(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
+        let links = self.active.iter_mut().chain(&mut self.retired);
+        links.fold(false, |has_written, link| self.courier.write(cx, link, now) | has_written)
+    }
+
+    fn start_dialing(&mut self) {
+        let blueprint = self.blueprint().clone();
+        let has_moved = blueprint.shared.env.tasks.has_moved();
+        self.dialing = Some((Box::pin(async move { blueprint.dial().await }), has_moved));
+    }
+
+    #[cold]
+    fn poll_dialing(&mut self, cx: &mut Context<'_>) {
+        // A socket that is half open cannot follow to another runtime.
+        let has_moved = self.blueprint().shared.env.tasks.has_moved();
+        if self.dialing.as_ref().is_some_and(|(_, had_moved)| *had_moved != has_moved) {
+            self.start_dialing();
         }
-        let mut frames = std::mem::take(&mut self.frames);
+        let Some((dialing, _)) = &mut self.dialing else { return };
+        let Poll::Ready(dialed) = dialing.as_mut().poll(cx) else { return };
+        self.dialing = None;
+        let now = self.blueprint().shared.env.now();
+        match dialed {
+            Ok(mut link) => {
+                link.id = self.courier.update(|locked| {
+                    locked.client_id = link.client_id;
+                    locked.session.handle_connected(now)
+                });
+                self.active = Some(link);
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot connect");
+                self.courier.update(|locked| locked.session.handle_dial_failed(error, now));
+            }
+        }
+        self.courier.state.progress.notify_waiters();
+    }
+
+    #[cold]
+    fn keep(&mut self, active: Option<LinkId>, retired: &[LinkId]) {
+        if let Some(link) = self.active.take_if(|link| Some(link.id) != active) {
+            self.retired.push(link);
+            self.blueprint().sink.iter().for_each(|sink| sink.handle_link_lost());
+        }
+        self.retired.retain(|link| retired.contains(&link.id));
+    }
+}
+
+/// Also after a panic in a user's callback, so that no caller waits for ever.
+impl Drop for Driver {
+    fn drop(&mut self) {
+        (self.active, self.retired) = (None, Vec::new());
+        self.courier.update(|locked| {
+            locked.session.abort(&Error::new(ErrorKind::Closed, "the connection's task has ended"));
+            locked.has_finished = true;
+        });
+        self.courier.state.progress.notify_waiters();
+    }
+}
+
+fn yield_to_others<T>(cx: &Context<'_>) -> Poll<T> {
+    cx.waker().wake_by_ref();
+    Poll::Pending
+}
+
+fn plan(
+    Locked { session, driver, .. }: &mut Locked,
+    cx: &Context<'_>,
+    active: Option<&mut Link>,
+    is_deferred: &mut bool,
+    now: Instant,
+) -> Next {
+    if let Some((active, retired)) = session.poll_links() {
+        return Next::Keep(active, retired);
+    }
+    let Some(link) = active.filter(|link| link.outgoing.is_empty() && session.can_transmit())
+    else {
+        if session.is_finished() {
+            return Next::Finish;
+        }
+        if session.poll_dial(now) {
+            return Next::Dial;
+        }
+        driver.get_or_insert_with(|| cx.waker().clone()).clone_from(cx.waker());
+        return Next::SleepUntil(session.poll_timeout());
+    };
+    if !mem::replace(is_deferred, true) {
+        if session.idle_for(now) >= STALE_AFTER {
+            return Next::AwaitEvents;
+        }
+        if session.expects_more() {
+            return Next::AwaitCallers;
+        }
+    }
+    *is_deferred = false;
+    session.poll_transmit(&mut link.outgoing, now);
+    Next::Write
+}
+
+/// Carries bytes and frames between a link and the session.
+struct Courier {
+    state: Arc<State>,
+    frames: Vec<OwnedFrame>,
+    to_wake: Vec<Waker>,
+}
+
+impl Courier {
+    /// Reads once, and says whether anything happened.
+    fn read(&mut self, cx: &mut Context<'_>, link: &mut Link, now: Instant) -> bool {
+        let Poll::Ready(read) = link.poll_read(cx) else { return false };
+        if let Err(error) = read.and_then(|()| self.deliver(link, now)) {
+            self.update(|locked| locked.session.handle_link_failed(link.id, error, now));
+        }
+        true
+    }
+
+    fn deliver(&mut self, link: &mut Link, now: Instant) -> Result<()> {
         loop {
-            let more = take_frames(link, &mut frames);
-            self.update(|state| {
-                state.handle_activity(now);
-                state.handle_frames(&mut frames)
+            let has_more = self.take_frames(link);
+            let (mut frames, is_skipping) =
+                (mem::take(&mut self.frames), link.framer.is_skipping());
+            // A subscriber's reply is a message, which only a gap can stand for.
+            let may_skip = is_skipping && !self.state.blueprint.policy.is_subscriber;
+            let has_more = self.update(|Locked { session, .. }| {
+                session.handle_frames(link.id, &mut frames, now)?;
+                match has_more {
+                    Err(error) if may_skip => session.handle_skipped(link.id, error).map(|()| true),
+                    Ok(false) if link.is_within_frame() => {
+                        session.handle_partial_reply(link.id, is_skipping, now);
+                        Ok(false)
+                    }
+                    has_more => has_more,
+                }
             })?;
-            if !more? {
-                self.frames = frames;
-                return Ok(true);
+            self.frames = frames;
+            if !has_more {
+                return Ok(());
             }
         }
     }
 
-    /// Writes once, and says whether a write that had stalled went on.
-    fn write(&mut self, cx: &mut Context<'_>, session: &mut Session, now: Instant) -> Result<bool> {
-        if session.outgoing.is_empty() {
-            return Ok(false);
-        }
-        if session.link.poll_write(cx, &mut session.outgoing)?.is_pending() {
-            session.stalled = true;
-            return Ok(false);
-        }
-        // The kernel takes bytes for a dead peer too, but makes room only for one that reads.
-        if std::mem::take(&mut session.stalled) {
-            self.update(|state| state.handle_activity(now));
+    /// Says whether there may be more. The sink gets a push before any caller gets a later reply.
+    fn take_frames(&mut self, link: &mut Link) -> Result<bool> {
+        let Blueprint { sink, policy, .. } = &*self.state.blueprint;
+        while self.frames.len() < DELIVERY {
+            let Some(frame) = link.next_frame()? else { return Ok(false) };
+            // In RESP2, a subscriber's pushes are plain arrays.
+            if policy.is_subscriber || frame.frame().is_push() {
+                sink.iter().for_each(|sink| sink.handle_push(frame.frame()));
+                if !policy.is_subscriber {
+                    continue;
+                }
+            }
+            self.frames.push(frame);
         }
         Ok(true)
     }
 
-    /// Changes the state, and then wakes the callers whom that concerns.
-    fn update<T>(&mut self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = self.shared.lock();
-        let result = change(&mut state);
-        if !state.to_wake.is_empty() {
-            std::mem::swap(&mut state.to_wake, &mut self.to_wake);
-            drop(state);
+    /// Writes once, and says whether anything happened.
+    fn write(&mut self, cx: &mut Context<'_>, link: &mut Link, now: Instant) -> bool {
+        if link.outgoing.is_empty() {
+            return false;
+        }
+        let Poll::Ready(written) = link.poll_write(cx) else {
+            link.is_stalled = true;
+            return false;
+        };
+        if let Err(error) = written {
+            self.update(|locked| locked.session.handle_link_failed(link.id, error, now));
+        } else if mem::take(&mut link.is_stalled) {
+            self.update(|locked| locked.session.handle_write_resumed(link.id, now));
+        }
+        true
+    }
+
+    /// Changes the session, and then wakes the callers whom that concerns.
+    fn update<T>(&mut self, change: impl FnOnce(&mut Locked) -> T) -> T {
+        let mut locked = lock(&self.state.locked);
+        let result = change(&mut locked);
+        if !locked.session.wakers().is_empty() {
+            mem::swap(locked.session.wakers(), &mut self.to_wake);
+            drop(locked);
             self.to_wake.drain(..).for_each(Waker::wake);
             self.to_wake.shrink_to(2 * DELIVERY);
         }
         result
     }
-}
-
-/// Also when the runtime shuts down, so that no caller on another one waits for ever.
-impl Drop for Driver {
-    fn drop(&mut self) {
-        self.settings.cache.iter().for_each(|cache| cache.clear());
-        let error = Error::new(ErrorKind::Closed, "the client's runtime has shut down");
-        self.update(|state| state.handle_end(error));
-    }
-}
-
-/// Says whether there may be more.
-fn take_frames(link: &mut Link, frames: &mut Vec<OwnedFrame>) -> Result<bool> {
-    while frames.len() < DELIVERY {
-        let Some(frame) = link.next_frame()? else { return Ok(false) };
-        frames.push(frame);
-    }
-    Ok(true)
-}
-
-fn plan(state: &mut State, cx: &Context<'_>, session: &mut Session, now: Instant) -> Result<Next> {
-    state.check_drained()?;
-    if !session.outgoing.is_empty() || !state.has_unsent() {
-        return Ok(sleep(state, cx));
-    }
-    if !std::mem::replace(&mut session.deferred, true) {
-        if state.idle_for(now) >= STALE_AFTER {
-            return Ok(Next::AwaitEvents);
-        }
-        if state.expects_more() {
-            return Ok(Next::AwaitCallers);
-        }
-    }
-    session.deferred = false;
-    state.poll_transmit(&mut session.outgoing, now);
-    Ok(Next::Write)
-}
-
-fn sleep(state: &mut State, cx: &Context<'_>) -> Next {
-    if state.is_finished() {
-        return Next::Finish;
-    }
-    state.driver.get_or_insert_with(|| cx.waker().clone());
-    Next::SleepUntil(state.poll_timeout())
 }

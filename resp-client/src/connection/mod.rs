@@ -1,182 +1,209 @@
-//! One connection that many callers share.
+//! A connection to one address. Shared, leased, subscribers' and sentinels' connections are all this.
 //!
-//! Callers and the driver task meet in a [`State`] behind one lock. A caller leaves its request in a
-//! slot and later takes the reply from it; the driver moves whole batches in and out.
+//! Callers and the driver task meet in a [`Session`] behind one lock. A caller leaves its request
+//! there and later takes the reply; the driver moves whole batches in and out.
 
+mod dial;
 mod driver;
-mod state;
-#[cfg(test)]
-mod tests;
+mod link;
+mod pool;
 
-use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker};
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
-use resp_codec::OwnedFrame;
-use tokio::sync::watch;
+use resp_codec::{Frame, OwnedFrame};
+use tokio::sync::Notify;
 
 use self::driver::Driver;
-pub(crate) use self::state::Health;
-use self::state::{Answer, State};
-use crate::command::script::Loads;
+pub(crate) use self::pool::{Lease, Pool};
+use crate::address::Address;
+use crate::environment::{Task, lock};
+use crate::error::{Error, ErrorKind, Result};
 use crate::request::Request;
 use crate::request::wire::Wire;
-use crate::settings::Settings;
-use crate::transport::{Endpoint, Link};
-use crate::{Error, ErrorKind, Result};
+use crate::session::{Answer, CallId, Greeting, Health, Policy, Replies, Session, Terms};
+use crate::shared::Shared;
 
-/// The replies to a batch, in order. An error that the server sent is still a frame here.
-pub(crate) type Replies = Vec<Result<OwnedFrame>>;
+/// Takes what a server says unasked. It is called without any lock of the connection's.
+pub(crate) trait Sink: Send + Sync {
+    fn handle_push(&self, push: Frame<'_>);
 
-/// Dropping it disconnects, as soon as no caller waits.
-pub(crate) struct Connection {
-    shared: Arc<Shared>,
-    /// Its sender goes with the driver.
-    driver_alive: watch::Receiver<()>,
+    /// From now on, the server tells this connection nothing that was asked for on the lost link.
+    fn handle_link_lost(&self);
 }
 
-struct Shared(Mutex<State>);
+/// All that it takes to open a connection of one kind.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) address: Address,
+    pub(crate) greeting: Greeting,
+    pub(crate) policy: Policy,
+    pub(crate) sink: Option<Arc<dyn Sink>>,
+    /// Whether it shows in the client's statistics. Those for the client's own questions do not.
+    pub(crate) is_counted: bool,
+}
 
-impl Shared {
-    #[inline]
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+/// Dropping the last clone and the last [`Ticket`] closes its sockets at once.
+#[derive(Clone)]
+pub(crate) struct Connection(Arc<Inner>);
+
+struct Inner {
+    state: Arc<State>,
+    _driver: Task,
+}
+
+struct State {
+    blueprint: Arc<Blueprint>,
+    locked: Mutex<Locked>,
+    /// Notified when an attempt to connect has ended, and when the driver has.
+    progress: Notify,
+}
+
+struct Locked {
+    session: Session,
+    /// The driver, while it sleeps.
+    driver: Option<Waker>,
+    client_id: Option<i64>,
+    has_finished: bool,
+}
+
+impl Connection {
+    /// It connects in the background.
+    pub(crate) fn open(blueprint: impl Into<Arc<Blueprint>>) -> Self {
+        let blueprint = blueprint.into();
+        let shared = blueprint.shared.clone();
+        let counters = if blueprint.is_counted { shared.counters.clone() } else { Arc::default() };
+        let (seed, now) = (shared.env.random().u64(..), shared.env.now());
+        let session = Session::new(blueprint.policy, &shared.settings, counters, seed, now);
+        let locked = Locked { session, driver: None, client_id: None, has_finished: false };
+        let state =
+            Arc::new(State { blueprint, locked: Mutex::new(locked), progress: Notify::new() });
+        let driver = shared.env.tasks.spawn(Driver::new(state.clone()).run());
+        Self(Arc::new(Inner { state, _driver: driver }))
     }
 
-    /// Changes the state in a way that the driver must see.
+    pub(crate) fn address(&self) -> &Address {
+        &self.0.state.blueprint.address
+    }
+
+    /// Queues a request. `waker` is woken when the ticket is ready.
     #[inline]
-    fn tell_driver<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = self.lock();
-        let (result, driver) = (change(&mut state), state.driver.take());
-        drop(state);
+    pub(crate) fn submit(&self, request: &Wire, terms: Terms, waker: &Waker) -> Result<Ticket> {
+        let call = self.update(|session| session.submit(request, terms, waker))?;
+        Ok(Ticket { connection: self.clone(), call: Some(call) })
+    }
+
+    /// Sends requests back to back, once, with nobody else's between them.
+    pub(crate) async fn send(&self, requests: Wire, terms: Terms) -> Result<Replies> {
+        let mut ticket = self.submit(&requests, terms, Waker::noop())?;
+        drop(requests);
+        Ok(match poll_fn(|cx| ticket.poll_answer(cx)).await? {
+            Answer::One(reply) => vec![Ok(reply)],
+            Answer::Many(replies) => replies,
+        })
+    }
+
+    /// Asks a question of the client's own, once. The server's refusal is an error.
+    pub(crate) async fn ask(&self, question: &Request, deadline: Instant) -> Result<OwnedFrame> {
+        let terms = Terms { replies: 1, deadline, may_leave_link: true };
+        let mut ticket = self.submit(question.wire(), terms, Waker::noop())?;
+        let reply = poll_fn(|cx| ticket.poll_reply(cx)).await?;
+        match reply.frame().as_error() {
+            Some(text) => Err(question.blame(Error::server(text))),
+            None => Ok(reply),
+        }
+    }
+
+    /// Changes the session, and lets the driver see that.
+    #[inline]
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Session) -> T) -> T {
+        let mut locked = lock(&self.0.state.locked);
+        let (result, driver) = (change(&mut locked.session), locked.driver.take());
+        drop(locked);
         if let Some(driver) = driver {
             driver.wake();
         }
         result
     }
-}
 
-impl Connection {
-    /// A connection that is made again whenever it is lost, and at first if there is no `link`.
-    pub(crate) fn lasting(
-        endpoint: Endpoint,
-        link: Option<Link>,
-        settings: &Arc<Settings>,
-    ) -> Self {
-        Self::spawn(Some(endpoint), link, settings)
-    }
-
-    /// A connection that ends with its link, since its user relies on the server's state for it.
-    pub(crate) fn once(link: Link, settings: &Arc<Settings>) -> Self {
-        Self::spawn(None, Some(link), settings)
-    }
-
-    fn spawn(endpoint: Option<Endpoint>, link: Option<Link>, settings: &Arc<Settings>) -> Self {
-        let shared = Arc::new(Shared(Mutex::new(State::new(settings, Instant::now()))));
-        let (alive, driver_alive) = watch::channel(());
-        tokio::spawn(Driver::new(shared.clone(), settings.clone(), alive).run(endpoint, link));
-        Self { shared, driver_alive }
-    }
-
-    /// Queues a request. `waker` is woken when the ticket is ready.
-    #[inline]
-    pub(crate) fn submit(&self, wire: &Wire, deadline: Instant, waker: &Waker) -> Result<Ticket> {
-        self.enqueue(wire, 1, deadline, waker)
-    }
-
-    /// Sends one sealed request, once.
-    pub(crate) async fn send(&self, request: &Request, deadline: Instant) -> Result<OwnedFrame> {
-        self.submit(request.wire(), deadline, Waker::noop())?.await
-    }
-
-    /// Sends sealed requests back to back, once, with nobody else's between them.
-    pub(crate) async fn send_all<'a>(
-        &self,
-        requests: impl IntoIterator<Item = &'a Request, IntoIter: Clone>,
-        deadline: Instant,
-    ) -> Result<Replies> {
-        let requests = requests.into_iter();
-        let loads = Loads::for_batch(requests.clone());
-        let (wire, count) = loads.join(requests);
-        if count == 0 {
-            return Ok(Vec::new());
-        }
-        let mut ticket = self.enqueue(&wire, count, deadline, Waker::noop())?;
-        drop(wire);
-        Ok(match std::future::poll_fn(|cx| ticket.poll_answer(cx)).await? {
-            Answer::One(reply) => vec![Ok(reply)],
-            Answer::Many(replies) => loads.strip(replies),
-        })
-    }
-
-    #[inline]
-    fn enqueue(&self, wire: &Wire, count: usize, due: Instant, waker: &Waker) -> Result<Ticket> {
-        let slot = self.shared.tell_driver(|state| state.submit(wire, count, due, waker))?;
-        Ok(Ticket { shared: self.shared.clone(), slot: Some(slot) })
-    }
-
-    /// Whether it is open and owes no reply, so that it can be lent again.
-    pub(crate) fn is_idle(&self) -> bool {
-        self.shared.lock().is_idle()
+    pub(crate) fn inspect<T>(&self, read: impl FnOnce(&Session) -> T) -> T {
+        read(&lock(&self.0.state.locked).session)
     }
 
     pub(crate) fn health(&self) -> Health {
-        self.shared.lock().health(Instant::now())
+        let now = self.0.state.blueprint.shared.env.now();
+        self.inspect(|session| session.health(now))
     }
 
-    /// Fails the requests that were not sent yet, so that their callers can try another server.
-    pub(crate) fn recall(&self) {
-        self.shared.tell_driver(State::recall);
+    /// What the server calls the latest link, if it has said so.
+    pub(crate) fn client_id(&self) -> Option<i64> {
+        lock(&self.0.state.locked).client_id
+    }
+
+    /// Waits until the first attempt to connect has ended.
+    pub(crate) async fn connected(&self) -> Result<()> {
+        self.wait_for(|locked| locked.session.status()).await
     }
 
     /// Refuses new requests, and waits until those under way have ended and the socket is closed.
     pub(crate) async fn close(&self) {
-        self.shared.tell_driver(State::close);
-        // Nothing is ever sent, so this ends when the sender is dropped.
-        let _ = self.driver_alive.clone().changed().await;
+        self.update(Session::close);
+        self.wait_for(|locked| locked.has_finished.then_some(())).await;
     }
-}
 
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.shared.tell_driver(State::close);
+    async fn wait_for<T>(&self, check: impl Fn(&Locked) -> Option<T>) -> T {
+        loop {
+            let progress = self.0.state.progress.notified();
+            if let Some(found) = check(&lock(&self.0.state.locked)) {
+                return found;
+            }
+            progress.await;
+        }
     }
 }
 
 /// The claim to one request's reply. Dropping it cancels the request, or discards the reply.
 pub(crate) struct Ticket {
-    shared: Arc<Shared>,
-    slot: Option<usize>,
+    connection: Connection,
+    call: Option<CallId>,
 }
 
 impl Ticket {
-    #[inline]
-    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<Result<Answer>> {
-        let Some(slot) = self.slot else { return Poll::Pending };
-        let answer = std::task::ready!(self.shared.lock().poll_answer(slot, cx.waker()));
-        self.slot = None;
-        Poll::Ready(answer)
+    pub(crate) fn address(&self) -> &Address {
+        self.connection.address()
     }
-}
 
-impl Future for Ticket {
-    type Output = Result<OwnedFrame>;
-
+    /// For a request that has one reply.
     #[inline]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+    pub(crate) fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Result<OwnedFrame>> {
         self.poll_answer(cx).map(|answer| match answer? {
             Answer::One(reply) => Ok(reply),
             Answer::Many(_) => Err(Error::new(ErrorKind::Protocol, "several replies came for one")),
         })
+    }
+
+    #[inline]
+    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<Result<Answer>> {
+        let Some(call) = self.call else { return Poll::Pending };
+        let state = &self.connection.0.state;
+        let answer = lock(&state.locked).session.poll_answer(call, cx.waker());
+        if answer.is_pending() {
+            state.blueprint.shared.env.tasks.follow_caller();
+        }
+        let answer = ready!(answer);
+        self.call = None;
+        Poll::Ready(answer)
     }
 }
 
 impl Drop for Ticket {
     #[inline]
     fn drop(&mut self) {
-        if let Some(slot) = self.slot {
-            self.shared.tell_driver(|state| state.cancel(slot));
+        if let Some(call) = self.call {
+            self.connection.update(|session| session.cancel(call));
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
 use bytes::Bytes;
 use resp_codec::{Value, from_value};
 
-use crate::{Error, ErrorKind, FromReply, Outcome, Result};
+use crate::environment::lock;
+use crate::error::{Error, ErrorKind, Outcome, Result};
+use crate::reply::FromReply;
 
 /// The room for items that an empty inbox keeps.
 const RETAINED: usize = 64;
@@ -64,7 +66,7 @@ pub enum Gap {
     /// So many were dropped, since the [buffer](crate::Builder::subscription_buffer) was full.
     #[error("{0} messages were dropped because the subscriber fell behind")]
     Lagged(u64),
-    /// The connection was lost or the slot has moved, and the subscription is in force again.
+    /// The connection was lost or the servers have changed, and the subscription is in force again.
     #[error("messages may have been missed while reconnecting")]
     Reconnected,
     /// The server ended the subscription to this channel or pattern.
@@ -78,7 +80,12 @@ impl From<Gap> for Error {
     }
 }
 
-pub(super) struct Inbox(Mutex<Queue>);
+pub(super) type InboxId = u64;
+
+pub(super) struct Inbox {
+    pub(super) id: InboxId,
+    queue: Mutex<Queue>,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -87,40 +94,64 @@ struct Queue {
     limit: usize,
     closed: bool,
     reader: Option<Waker>,
+    /// Its topics that are not in force. One gap stands for all that come back together.
+    interruptions: usize,
+    owes_gap: bool,
+}
+
+impl Queue {
+    fn report(&mut self, gap: Gap) {
+        let item = Err(gap);
+        self.items.extend((self.items.back() != Some(&item)).then_some(item));
+    }
+
+    fn settle_gap(&mut self) {
+        if std::mem::take(&mut self.owes_gap) {
+            self.report(Gap::Reconnected);
+        }
+    }
 }
 
 impl Inbox {
-    pub(super) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Queue { limit, ..Queue::default() })))
-    }
-
-    /// Tells inboxes apart.
-    pub(super) fn id(self: &Arc<Self>) -> usize {
-        Arc::as_ptr(self).addr()
+    pub(super) fn new(id: InboxId, limit: usize) -> Arc<Self> {
+        Arc::new(Self { id, queue: Mutex::new(Queue { limit, ..Queue::default() }) })
     }
 
     /// A message of any size fits while the inbox is not full.
     pub(super) fn deliver(&self, message: &Message) {
-        self.change(|queue| match queue.items.back_mut() {
-            _ if queue.size < queue.limit => {
-                queue.size += message.size();
-                queue.items.push_back(Ok(message.clone()));
+        self.change(|queue| {
+            queue.settle_gap();
+            match queue.items.back_mut() {
+                _ if queue.size < queue.limit => {
+                    queue.size += message.size();
+                    queue.items.push_back(Ok(message.clone()));
+                }
+                Some(Err(Gap::Lagged(count))) => *count += 1,
+                _ => queue.items.push_back(Err(Gap::Lagged(1))),
             }
-            Some(Err(Gap::Lagged(count))) => *count += 1,
-            _ => queue.items.push_back(Err(Gap::Lagged(1))),
         });
     }
 
     pub(super) fn report(&self, gap: Gap) {
-        let item = Err(gap);
-        self.change(|queue| {
-            queue.items.extend((queue.items.back() != Some(&item)).then_some(item))
-        });
+        self.change(|queue| queue.report(gap));
     }
 
-    /// Puts the gap ahead of what has arrived.
-    pub(super) fn report_first(&self, gap: Gap) {
-        self.change(|queue| queue.items.push_front(Err(gap)));
+    pub(super) fn begin_interruption(&self) {
+        lock(&self.queue).interruptions += 1;
+    }
+
+    /// Puts a gap ahead of the next message, or where the last interruption ends if that is sooner.
+    pub(super) fn owe_gap(&self) {
+        lock(&self.queue).owes_gap = true;
+    }
+
+    pub(super) fn end_interruption(&self) {
+        self.change(|queue| {
+            queue.interruptions -= 1;
+            if queue.interruptions == 0 {
+                queue.settle_gap();
+            }
+        });
     }
 
     pub(super) fn close(&self) {
@@ -128,7 +159,7 @@ impl Inbox {
     }
 
     pub(super) fn poll_next(&self, waker: &Waker) -> Poll<Option<Result<Message, Gap>>> {
-        let mut queue = self.lock();
+        let mut queue = lock(&self.queue);
         let item = queue.items.pop_front();
         match &item {
             Some(Ok(message)) => queue.size -= message.size(),
@@ -143,15 +174,11 @@ impl Inbox {
     }
 
     fn change(&self, change: impl FnOnce(&mut Queue)) {
-        let mut queue = self.lock();
+        let mut queue = lock(&self.queue);
         change(&mut queue);
         if let Some(reader) = queue.reader.take() {
             drop(queue);
             reader.wake();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

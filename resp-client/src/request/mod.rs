@@ -70,7 +70,7 @@ pub(crate) struct Rare {
     wait_argument: Option<(u32, Unit)>,
     pub(crate) timeout: Option<Duration>,
     invalid: Option<Error>,
-    /// Whether `PING` has taken its place, which has no use for its options.
+    /// Whether it has nothing to do, so that it is not sent and has no use for options.
     idle: bool,
     /// The script that it names by hash.
     script: Option<Arc<Source>>,
@@ -199,7 +199,7 @@ impl Request {
         }
     }
 
-    /// Puts `PING` in the place of a command that has nothing to do, unless it was rejected.
+    /// Marks a command that has nothing to do, unless it was rejected.
     #[cold]
     pub(crate) fn make_idle(&mut self) {
         if self.rare().invalid.is_none() {
@@ -383,7 +383,6 @@ impl Request {
         self.properties.has(NAMES_ITS_VALUES)
     }
 
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn awaits_replication(&self) -> bool {
         self.properties.has(AWAITS_REPLICATION)
     }
@@ -397,6 +396,11 @@ impl Request {
     #[inline]
     pub(crate) fn wait(&self) -> Option<Duration> {
         self.rare.as_ref()?.wait
+    }
+
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.idle)
     }
 
     #[inline]

@@ -14,7 +14,6 @@ impl Request {
 
     /// A copy that blocks for `wait`. It is `None` if this request waits for ever, or if it is not
     /// known which argument is the timeout.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn with_wait(&self, wait: Duration) -> Option<Self> {
         let rare = self.rare.as_ref().filter(|rare| rare.wait.is_some_and(|it| it < FOREVER))?;
         let (position, unit) = rare.wait_argument?;

@@ -25,14 +25,6 @@ impl Wire {
         Self::Inline { len: 0, bytes: [0; INLINE] }
     }
 
-    /// The parts in one piece, and their number.
-    pub(crate) fn join<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> (Self, usize) {
-        let (len, count) = parts.clone().fold((0, 0), |(len, n), part| (len + part.len(), n + 1));
-        let mut joined = Vec::with_capacity(len);
-        parts.for_each(|part| joined.extend_from_slice(part));
-        (Self::Shared(joined.into()), count)
-    }
-
     #[inline]
     pub(crate) fn freeze(&mut self) {
         if let Self::Growing(bytes) = self {

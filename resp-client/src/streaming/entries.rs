@@ -14,8 +14,9 @@ const FOLLOWER_BATCH: u64 = 250;
 /// Every entry of a stream from a position on: a `Stream`, or an `Iterator` if a blocking client
 /// made it. While it waits, it has a connection of its own.
 ///
-/// An entry that does not fit the type yields an error with its ID. A lost connection or a timeout
-/// yields its error, and loses no entry. Any other error is the last item.
+/// An entry that does not fit the type yields an error with its ID. So does trouble that outlasts
+/// a command's deadline, such as a failover: the stream then pauses and goes on, and loses no entry.
+/// It ends only after an error that no wait can mend, such as `WRONGTYPE` or a closed client.
 #[must_use = "it reads nothing until it is asked for entries"]
 pub struct Follower<T: FromReply + Send, On = Client> {
     pager: Pager<Feed<T>>,
@@ -26,7 +27,7 @@ pub struct Follower<T: FromReply + Send, On = Client> {
 ///
 /// It starts with what the consumer has pending from an earlier run, and goes on with new entries.
 /// Each stays pending until it is acknowledged, so each is delivered at least once. So does one that
-/// does not fit the type: to set such entries aside, ask for [`Value`](crate::Value) or for pairs.
+/// does not fit the type, until you acknowledge what [`Error::stream_entry`](crate::Error::stream_entry) gives.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -109,7 +110,8 @@ impl<T: FromReply + Send, On> Consumer<T, On> {
         self
     }
 
-    /// First creates the group at this position, and the stream, unless they exist.
+    /// First creates the group at this position, and the stream, unless they exist. It does so
+    /// again if the server loses them.
     pub fn create_group(mut self, from: impl Into<StreamPosition>) -> Self {
         self.pager.configure(|feed| feed.create_from = Some(from.into()));
         self

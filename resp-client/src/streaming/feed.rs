@@ -7,11 +7,13 @@ use bytes::Bytes;
 
 use super::entry_batch::Batch;
 use super::{Handle, Page, Source};
-use crate::clock::{self, Backoff};
 use crate::declare::Request;
+use crate::environment::after;
+use crate::recovery::{Attempts, Class, Failure, decide};
 use crate::reply::Decode;
+use crate::request::FOREVER;
 use crate::types::{StreamEntry, StreamId, StreamPosition};
-use crate::{Args, Client, Cmd, Command, Error, ErrorKind, FromReply, Result, cmd};
+use crate::{Args, Client, Cmd, Command, Error, FromReply, Result, cmd};
 
 /// A wait that ends now and then notices a server that has gone silent.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
@@ -25,19 +27,18 @@ pub(super) struct Feed<T> {
     in_group: bool,
     pub(super) batch: u64,
     pub(super) create_from: Option<StreamPosition>,
+    has_group: bool,
+    /// Whether the group was to start at the end, so that it has no use for what came before.
+    follows_end: bool,
     /// Behind the last entry that came. A group hands out new entries in order, so whatever a
     /// consumer has pending behind this never arrived.
     position: StreamPosition,
     has_all_pending: bool,
     sweep: Option<Sweep>,
-    health: Health,
+    attempts: Attempts,
+    /// Before the next command. `None` after an error that no wait can mend.
+    pause: Option<Duration>,
     fields: PhantomData<fn() -> T>,
-}
-
-enum Health {
-    Fine,
-    Interrupted(Backoff),
-    Ended,
 }
 
 /// The search for entries to claim.
@@ -45,31 +46,36 @@ enum Health {
 struct Sweep {
     min_idle: Duration,
     start: StreamId,
-    due: Instant,
+    /// `None` is at once.
+    due: Option<Instant>,
 }
 
 impl<T: FromReply + Send> Source for Feed<T> {
     type Item = StreamEntry<T>;
 
     async fn fetch(&mut self) -> Option<Page<Self::Item>> {
-        match &mut self.health {
-            Health::Fine => {}
-            Health::Interrupted(backoff) => backoff.pause().await,
-            Health::Ended => return None,
-        }
+        self.client.shared().env.back_off(self.pause?).await;
         let page = if self.in_group { self.consume().await } else { self.follow().await };
-        match page.as_ref().map_err(Error::kind) {
-            Ok(_) => self.health = Health::Fine,
-            Err(ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::QueueFull) => {
-                self.has_all_pending = false;
-                if let Health::Fine = self.health {
-                    let longest = self.client.settings().max_backoff;
-                    self.health = Health::Interrupted(Backoff::new(longest));
-                }
+        let error = match page {
+            Ok(page) => {
+                (self.attempts, self.pause) = (Attempts::default(), Some(Duration::ZERO));
+                return Some(page);
             }
-            Err(_) => self.health = Health::Ended,
-        }
-        Some(page.unwrap_or_else(|error| vec![Err(error)]))
+            Err(error) => error,
+        };
+        let failure = match Failure::of_error(&error) {
+            // A restart or a failover has lost the group, and it can be made again.
+            _ if self.create_from.is_some() && error.code() == Some("NOGROUP") => {
+                self.has_group = false;
+                Failure::Passing
+            }
+            failure => failure,
+        };
+        let rules = self.client.dispatcher().topology.rules();
+        self.pause = decide(rules, Class::Ongoing, self.attempts, failure, FOREVER).pause();
+        self.attempts.record(&[failure]);
+        self.has_all_pending = false;
+        Some(vec![Err(error)])
     }
 }
 
@@ -96,24 +102,26 @@ impl<T: FromReply> Feed<T> {
             in_group: true,
             batch,
             create_from: None,
+            has_group: false,
+            follows_end: false,
             position: StreamPosition::Start,
             has_all_pending: false,
             sweep: None,
-            health: Health::Fine,
+            attempts: Attempts::default(),
+            pause: Some(Duration::ZERO),
             fields: PhantomData,
         }
     }
 
     pub(super) fn claim(&mut self, min_idle: Duration) {
-        self.sweep = Some(Sweep { min_idle, start: StreamId::MIN, due: Instant::now() });
+        self.sweep = Some(Sweep { min_idle, start: StreamId::MIN, due: None });
     }
 
     async fn follow(&mut self) -> Result<Page<StreamEntry<T>>> {
         let [key, ..] = self.names.clone()?;
         // Sending `$` each time would miss what is added between two commands.
         if self.position == StreamPosition::End {
-            let newest = self.client.xrevrange::<()>(&key, ..).count(1).await?;
-            self.position = newest.first().map_or(StreamId::MIN, |entry| entry.id).into();
+            self.position = self.end_of(&key).await?;
         }
         let read = cmd::xread::<(), ()>([(&key, self.position)]).count(self.batch);
         let batch = self.run(read.block(LONGEST_WAIT), Batch::of_stream).await?;
@@ -122,15 +130,27 @@ impl<T: FromReply> Feed<T> {
 
     async fn consume(&mut self) -> Result<Page<StreamEntry<T>>> {
         let [key, group, consumer] = &self.names.clone()?;
-        if let Some(from) = self.create_from {
+        if let Some(mut from) = self.create_from.filter(|_| !self.has_group) {
+            // Should the group have to be made again, `$` would skip what was added without it.
+            if from == StreamPosition::End {
+                from = match self.end_of(key).await {
+                    Err(error) if error.code() == Some("NOPERM") => from,
+                    end => end?,
+                };
+                (self.create_from, self.follows_end) = (Some(from), true);
+            } else if self.follows_end && self.position != StreamPosition::Start {
+                from = self.position;
+            }
             match self.client.xgroup_create(key, group, from).create_stream().idempotent().await {
                 Err(error) if error.code() != Some("BUSYGROUP") => return Err(error),
-                _ => self.create_from = None,
+                Err(_) => {}
+                Ok(()) => self.position = StreamPosition::Start,
             }
+            self.has_group = true;
         }
         if !self.has_all_pending {
             let read = cmd::xreadgroup_pending::<(), ()>([(key, self.position)], group, consumer);
-            let batch = self.run(read.count(self.batch), Batch::of_stream).await?;
+            let batch = self.run(read.count(self.batch), Batch::of_stream).idempotent().await?;
             if !batch.deleted.is_empty() {
                 self.client.xack(key, group, &batch.deleted).idempotent().await?;
             }
@@ -139,17 +159,27 @@ impl<T: FromReply> Feed<T> {
         }
         let wait = self.sweep.map_or(LONGEST_WAIT, |sweep| sweep.min_idle);
         let wait = wait.clamp(SHORTEST_WAIT, LONGEST_WAIT);
-        if let Some(sweep) = self.sweep.filter(|sweep| sweep.due <= Instant::now()) {
+        let now = self.client.shared().env.now();
+        if let Some(sweep) = self.sweep.filter(|sweep| sweep.due <= Some(now)) {
             let claim = cmd::xautoclaim::<()>(key, group, consumer, sweep.min_idle, sweep.start);
-            let (start, batch) = self.run(claim.count(self.batch), Batch::of_claim).await?;
+            // What a lost reply has claimed stays pending, and a later sweep finds it.
+            let claim = self.run(claim.count(self.batch), Batch::of_claim).idempotent();
+            let (start, batch) = claim.await?;
             let is_through = start == StreamId::MIN;
-            let due = if is_through { clock::after(Instant::now(), wait) } else { sweep.due };
+            let due = if is_through { Some(after(now, wait)) } else { sweep.due };
             self.sweep = Some(Sweep { start, due, ..sweep });
             return Ok(batch.entries);
         }
         let read = cmd::xreadgroup::<(), ()>(key, group, consumer).count(self.batch);
         let batch = self.run(read.block(wait), Batch::of_stream).await?;
         Ok(self.advance(batch))
+    }
+
+    /// Behind the stream's newest entry. A replica might not have that yet.
+    async fn end_of(&self, key: &Bytes) -> Result<StreamPosition> {
+        let mut newest = cmd::xrevrange::<()>(key, ..).count(1).into_cmd();
+        newest.request.properties = newest.request.properties.primary_only();
+        Ok(self.client.run(newest).await?.first().map_or(StreamId::MIN, |entry| entry.id).into())
     }
 
     fn run<R>(&self, command: impl Command, decode: Decode<R>) -> Cmd<R, &Client> {

@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 
 pub use self::entries::{Consumer, Follower};
 pub use self::scan::Scan;
-use crate::blocking::{self, Blocking};
+use crate::blocking;
 use crate::{Client, Result};
 
 /// A handle that makes streams.
@@ -27,7 +27,7 @@ impl Handle for Client {
 
 impl Handle for blocking::Client {
     fn client(&self) -> &Client {
-        self.parts().1.client
+        self.as_async()
     }
 }
 

@@ -1,20 +1,19 @@
 //! `SCAN` and its kin, from the first cursor to the last.
 
-use resp_codec::OwnedFrame;
-
 use super::{Handle, Page, Pager, Source, streams};
 use crate::declare::{Key, Properties, Reply, Request};
+use crate::dispatch::Walk;
 use crate::types::KeyType;
-use crate::{Arg, Args, Client, Cmd, Each, Error, FromReply, Result, blocking};
+use crate::{Arg, Args, Client, Each, Error, FromReply, Result, blocking};
 
 /// Redis's 10 makes a round trip for every few items. This still takes it only microseconds.
 const DEFAULT_COUNT: u64 = 250;
 
 /// The items of a scan: a `Stream`, or an `Iterator` if a blocking client made it.
 ///
-/// Whatever is there from start to end comes at least once, and may come twice. An item that does
-/// not fit the type yields its error, and the scan goes on. A command that fails yields its error,
-/// and ends the scan.
+/// Whatever is there from start to end comes at least once, also through a failover or a slot's
+/// move, and may come again. An item that does not fit the type yields its error, and the scan goes
+/// on. A command that fails for good yields its error, and ends the scan.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -30,7 +29,7 @@ const DEFAULT_COUNT: u64 = 250;
 /// ```
 #[must_use = "a scan does nothing until it is asked for items"]
 pub struct Scan<T: Send + 'static, On = Client> {
-    pager: Pager<Walk<T>>,
+    pager: Pager<Pages<T>>,
     on: On,
 }
 
@@ -72,7 +71,7 @@ macro_rules! scans {
             }
 
             fn walk<T: Send>(&self, name: &str, key: impl Args, read: Read<T>) -> Scan<T, Self> {
-                let walk = Walk::new(self.client(), (name, Key(key)), read);
+                let walk = Pages::new(self.client(), (name, Key(key)), read);
                 Scan { pager: Pager::new(walk), on: self.clone() }
             }
         }
@@ -113,50 +112,51 @@ fn pairs<A: FromReply, B: FromReply>(items: Reply<'_>) -> Result<Page<(A, B)>> {
     Ok(pairs.map(|(first, second)| Ok((first.parse()?, second.parse()?))).collect())
 }
 
-struct Walk<T> {
+struct Pages<T> {
     client: Client,
     /// The arguments ahead of the cursor, and those behind it.
     start: Request,
     options: Request,
     count: u64,
     read: Read<T>,
-    /// `None` after the end. In a cluster, the router walks the primaries within this number.
-    cursor: Option<u64>,
+    walk: Walk,
 }
 
-impl<T: Send + 'static> Source for Walk<T> {
+impl<T: Send + 'static> Source for Pages<T> {
     type Item = T;
 
     async fn fetch(&mut self) -> Option<Page<T>> {
-        let cursor = self.cursor.take()?;
-        let page = self.step(cursor).await.unwrap_or_else(|error| vec![Err(error)]);
+        if self.walk.is_done {
+            return None;
+        }
+        let page = self.step().await.unwrap_or_else(|error| {
+            self.walk.is_done = true;
+            vec![Err(error)]
+        });
         Some(page.into_iter().map(|item| item.map_err(|error| self.start.blame(error))).collect())
     }
 }
 
-impl<T> Walk<T> {
-    fn new(client: &Client, start: impl Args, read: Read<T>) -> Self {
-        let mut start =
-            Cmd::<()>::new(Properties::read().primary_only(), start, |_| Ok(())).request;
-        if start.keys().next().is_none() {
-            start.properties = start.properties.cursor();
-        }
+impl<T> Pages<T> {
+    fn new(client: &Client, words: impl Args, read: Read<T>) -> Self {
+        let (mut start, properties) = (Request::new(), Properties::read().primary_only());
+        words.write_args(&mut start);
+        let has_key = start.keys().next().is_some();
+        start.properties = if has_key { properties } else { properties.cursor() };
         let (client, options) = (client.clone(), Request::new());
-        Self { client, start, options, count: DEFAULT_COUNT, read, cursor: Some(0) }
+        Self { client, start, options, count: DEFAULT_COUNT, read, walk: Walk::default() }
     }
 
-    async fn step(&mut self, cursor: u64) -> Result<Page<T>> {
-        self.options.clone().seal().map_err(|error| Error::invalid(error.message()))?;
-        let command = Cmd { request: self.start.clone(), decode: whole, on: &self.client };
-        let command = command.option((cursor, "COUNT", self.count, Each(self.options.arguments())));
-        let reply = command.await?;
-        let reply = Reply::new(&reply);
-        let items = (self.read)(reply.part(1)?)?;
-        self.cursor = Some(reply.part(0)?.parse()?).filter(|&cursor| cursor != 0);
-        Ok(items)
+    async fn step(&mut self) -> Result<Page<T>> {
+        let Self { client, start, options, count, walk, .. } = self;
+        options.clone().seal().map_err(|error| Error::invalid(error.message()))?;
+        let page = |cursor| {
+            let mut request = start.clone();
+            (cursor, "COUNT", *count, Each(options.arguments())).write_args(&mut request);
+            request.seal().map(|()| request)
+        };
+        let deadline = client.shared().env.deadline(client.shared().settings.timeout);
+        let reply = client.dispatcher().scan(walk, &page, deadline).await?;
+        (self.read)(Reply::new(&reply).part(1)?)
     }
-}
-
-fn whole(reply: Reply<'_>) -> Result<OwnedFrame> {
-    Ok(reply.frame().to_owned_frame())
 }

@@ -11,10 +11,9 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 
+use crate::address::{Address, Target};
 use crate::error::{Error, Result};
-use crate::routing::Target;
 use crate::settings::{Credentials, Login, Settings};
-use crate::transport::Address;
 
 const DEFAULT_HOST: &str = "localhost";
 const DEFAULT_PORT: u16 = 6379;

@@ -123,7 +123,8 @@ async fn calls_wait_while_the_cluster_is_down_and_say_so_at_their_deadline() {
     redis.incr(TAGS[0]).await.unwrap();
     let slot = rig.slot("{b}").await + 1;
     rig.tell(0, "CLUSTER DELSLOTS", slot).await;
-    until("the node is down", async || rig.nodes[0].exists(TAGS[0]).await.is_err()).await;
+    let probe = || rig.nodes[0].exists(TAGS[0]).timeout(Duration::from_millis(100));
+    until("the node is down", async || probe().await.is_err()).await;
 
     until("a call ends with the cluster's reason", async || {
         let error = redis.exists(TAGS[0]).timeout(Duration::from_millis(300)).await.unwrap_err();

@@ -32,7 +32,6 @@ async fn s14_an_unasked_unsubscribe_is_reported_and_misaligns_nothing() -> Resul
         };
         let (commands, mut socket) = (accept().await, accept().await);
         answer(&mut socket, "a", &push("ssubscribe", 'a', ":1")).await;
-        answer(&mut socket, "PING", "+PONG\r\n").await;
         // One comes ahead of the confirmation that is due.
         answer(
             &mut socket,

@@ -1,0 +1,34 @@
+//! What all parts of one client share.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+
+use crate::environment::{Env, lock};
+use crate::error::Result;
+use crate::settings::Settings;
+use crate::stats::Counters;
+
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) env: Env,
+    pub(crate) counters: Arc<Counters>,
+    /// Once a server has accepted `HELLO`, one that hangs up on it is taken to be failing.
+    pub(crate) has_spoken_resp3: AtomicBool,
+    refused: Mutex<BTreeSet<&'static str>>,
+}
+
+impl Shared {
+    pub(crate) fn new(settings: Settings) -> Result<Arc<Self>> {
+        let env = Env::new(settings.environment.clone())?;
+        let (counters, has_spoken_resp3, refused) = Default::default();
+        Ok(Arc::new(Self { settings, env, counters, has_spoken_resp3, refused }))
+    }
+
+    /// Logs, once, that a server has refused a command which the client only wants for itself.
+    pub(crate) fn do_without(&self, command: &'static str) {
+        if lock(&self.refused).insert(command) {
+            tracing::warn!(command, "the server refuses a command, and the client does without it");
+        }
+    }
+}

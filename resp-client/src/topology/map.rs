@@ -1,0 +1,221 @@
+//! Which node serves each slot, as far as this client knows. Outside a cluster there is one shard.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::layout::SlotRange;
+use super::node::{Node, NodeFactory};
+use super::{Kind, Slot};
+use crate::address::Address;
+use crate::error::{Error, ErrorKind};
+use crate::session::{Health, Role};
+
+/// The entry of a slot that nobody serves. It is past the end of any list of shards.
+const UNSERVED: u16 = u16::MAX;
+/// How long a cluster node that has lost its role may take to answer what it was sent.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(super) struct Map {
+    pub(super) factory: NodeFactory,
+    /// The nodes of `shards`, and guests: primaries without a slot, which `ASK` has named.
+    members: BTreeMap<Address, Arc<Node>>,
+    /// Nodes that have lost their role, with the time until which they are left alone.
+    leaving: Vec<(Instant, Arc<Node>)>,
+    shards: Vec<Shard>,
+    /// For each slot of a cluster, its index in `shards`.
+    slots: Box<[u16]>,
+    /// Where commands without keys start to look for a node. It keeps them in order.
+    home: usize,
+    pub(super) is_closed: bool,
+}
+
+struct Shard {
+    primary: Arc<Node>,
+    replicas: Vec<Arc<Node>>,
+}
+
+/// Looking up.
+impl Map {
+    pub(super) fn new(factory: NodeFactory) -> Self {
+        let home = factory.shared.env.random().usize(..Slot::COUNT);
+        let (members, leaving, shards, slots) = Default::default();
+        Self { factory, members, leaving, shards, slots, home, is_closed: false }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.shards.is_empty()
+    }
+
+    /// For no slot it is always the same one, while that answers.
+    #[inline]
+    pub(super) fn primary(&self, slot: Option<Slot>) -> Option<&Arc<Node>> {
+        match (slot, &self.shards[..]) {
+            (Some(_), _) | (_, [] | [_]) => self.shard(slot).map(|shard| &shard.primary),
+            (None, shards) => first_sound(shards, self.home, |shard| &shard.primary)
+                .or(Some(&shards[self.home % shards.len()].primary)),
+        }
+    }
+
+    /// A replica that answers, or else the primary.
+    pub(super) fn reader(&self, slot: Option<Slot>, turn: usize) -> Option<&Arc<Node>> {
+        let shard = self.shard(slot)?;
+        Some(first_sound(&shard.replicas, turn, |it| it).unwrap_or(&shard.primary))
+    }
+
+    #[inline]
+    fn shard(&self, slot: Option<Slot>) -> Option<&Shard> {
+        let index = slot.and_then(|slot| self.slots.get(slot.number()));
+        self.shards.get(index.map_or(0, |&index| index.into()))
+    }
+
+    pub(super) fn member(&self, address: &Address) -> Option<&Arc<Node>> {
+        self.members.get(address)
+    }
+
+    pub(super) fn members(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.members.values()
+    }
+
+    /// The members, and those that are leaving.
+    pub(super) fn all_nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.members().chain(self.leaving.iter().map(|(_, node)| node))
+    }
+
+    pub(super) fn primaries(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.shards.iter().map(|shard| &shard.primary)
+    }
+
+    /// Each run of slots that a primary of a cluster serves.
+    pub(super) fn ranges(&self) -> Vec<SlotRange> {
+        let (mut ranges, mut start) = (Vec::new(), 0);
+        for run in self.slots.chunk_by(PartialEq::eq) {
+            ranges.extend(self.shards.get(usize::from(run[0])).map(|shard| SlotRange {
+                slots: start..=start + run.len() - 1,
+                primary: shard.primary.address().clone(),
+                replicas: Vec::new(),
+            }));
+            start += run.len();
+        }
+        ranges
+    }
+}
+
+/// Changing.
+impl Map {
+    /// The node for a server in a role, which starts to connect if it is new.
+    pub(super) fn enrol(&mut self, address: &Address, role: Role) -> Arc<Node> {
+        let fits = |node: &Arc<Node>| node.address() == address && node.role == role;
+        if let Some(member) = self.members.get(address).filter(|member| fits(member)) {
+            return member.clone();
+        }
+        // A node that is behind the times may have told us that it had left.
+        let node = match self.leaving.iter().position(|(_, node)| fits(node)) {
+            Some(index) => self.leaving.remove(index).1,
+            None => self.factory.make(address, role),
+        };
+        self.admit(node.clone());
+        node
+    }
+
+    /// Makes a node a member, in place of any other at its address.
+    pub(super) fn admit(&mut self, node: Arc<Node>) {
+        if let Some(old) = self.members.insert(node.address().clone(), node) {
+            self.dismiss(old);
+        }
+    }
+
+    fn dismiss(&mut self, node: Arc<Node>) {
+        let error = replaced();
+        if self.factory.kind == Kind::Sentinel && node.role == Role::Primary {
+            // Nothing tells such a primary that it was replaced, so it still takes writes.
+            return node.abort(&error);
+        }
+        if node.health() != Health::Sound {
+            node.commands.update(|session| session.recall(&error));
+        }
+        self.leaving.push((self.factory.shared.env.deadline(GRACE), node));
+    }
+
+    /// Takes on a whole layout, and says whether a slot has a new primary.
+    pub(super) fn install(&mut self, layout: &[SlotRange]) -> bool {
+        let count = if self.factory.kind == Kind::Cluster { Slot::COUNT } else { 0 };
+        let old_slots = mem::replace(&mut self.slots, vec![UNSERVED; count].into());
+        let old_shards = mem::take(&mut self.shards);
+        let mut layout: Vec<_> = layout.iter().collect();
+        layout.sort_by_key(|range| &range.primary);
+        let primaries = BTreeSet::from_iter(layout.iter().map(|range| &range.primary));
+        for ranges in layout.chunk_by(|one, other| one.primary == other.primary) {
+            for range in ranges.iter().filter(|_| count > 0) {
+                self.slots[range.slots.clone()].fill(self.shards.len() as u16);
+            }
+            let replicas = ranges[0].replicas.iter().filter(|it| !primaries.contains(it));
+            let replicas = replicas.map(|address| self.enrol(address, Role::Replica)).collect();
+            let primary = self.enrol(&ranges[0].primary, Role::Primary);
+            self.shards.push(Shard { primary, replicas });
+        }
+        let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
+        for node in nodes_of(&old_shards).filter(|node| !listed.contains(&node.id)) {
+            if self.member(node.address()).is_some_and(|member| member.id == node.id) {
+                self.members.remove(node.address());
+                self.dismiss(node.clone());
+            }
+        }
+        let owners = |slots: &[u16], shards: &[Shard]| {
+            let indexes = if slots.is_empty() { &[0] } else { slots };
+            Vec::from_iter(indexes.iter().map(|&it| Some(shards.get(usize::from(it))?.primary.id)))
+        };
+        owners(&old_slots, &old_shards) != owners(&self.slots, &self.shards)
+    }
+
+    /// Gives one slot to a primary, and says whether that is news.
+    pub(super) fn assign(&mut self, slot: Slot, primary: &Arc<Node>) -> bool {
+        let known = self.shards.iter().position(|shard| shard.primary.id == primary.id);
+        let index = known.unwrap_or(self.shards.len());
+        let Some(entry) = self.slots.get_mut(slot.number()).filter(|_| index < Slot::COUNT) else {
+            return false;
+        };
+        if known.is_none() {
+            self.shards.push(Shard { primary: primary.clone(), replicas: Vec::new() });
+        }
+        mem::replace(entry, index as u16) != index as u16
+    }
+
+    /// Ends the nodes that have had their time to leave, and says whether there were any. Guests
+    /// are sent off when they are lost, or with `is_routine` when nobody uses them.
+    pub(super) fn tidy(&mut self, is_routine: bool) -> bool {
+        let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
+        let is_unwanted = |node: &&Arc<Node>| {
+            let is_unused = is_routine && Arc::strong_count(node) == 1;
+            !listed.contains(&node.id) && (is_unused || node.health() == Health::Lost)
+        };
+        for guest in Vec::from_iter(self.members().filter(is_unwanted).cloned()) {
+            self.members.remove(guest.address());
+            self.dismiss(guest);
+        }
+        let (now, before) = (self.factory.shared.env.now(), self.leaving.len());
+        self.leaving.retain(|(until, node)| {
+            let stays = now < *until && node.health() != Health::Lost;
+            if !stays {
+                node.abort(&replaced());
+            }
+            stays
+        });
+        self.leaving.len() < before
+    }
+}
+
+fn replaced() -> Error {
+    Error::new(ErrorKind::Connection, "another server has taken over")
+}
+
+fn nodes_of(shards: &[Shard]) -> impl Iterator<Item = &Arc<Node>> {
+    shards.iter().flat_map(|shard| shard.replicas.iter().chain([&shard.primary]))
+}
+
+/// The first that answers, going round from the place that `turn` picks.
+fn first_sound<T>(items: &[T], turn: usize, node: impl Fn(&T) -> &Arc<Node>) -> Option<&Arc<Node>> {
+    let (before, after) = items.split_at(turn.checked_rem(items.len())?);
+    after.iter().chain(before).map(node).find(|node| node.health() == Health::Sound)
+}
