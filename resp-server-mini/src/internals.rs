@@ -86,8 +86,8 @@ impl Harness {
 
     /// Moves a client's output to the end of `into`.
     pub fn receive(&mut self, client: Client, into: &mut Vec<u8>) {
-        while self.engine.poll_flushable().is_some() {}
-        while let output @ [_, ..] = self.engine.output(client.0) {
+        while self.engine.sessions.poll_flushable().is_some() {}
+        while let output @ [_, ..] = self.engine.sessions.output(client.0) {
             into.extend_from_slice(output);
             self.engine.sent(client.0, output.len());
         }
@@ -95,12 +95,12 @@ impl Harness {
 
     /// Whether the engine has closed a client and all its output has been received.
     pub fn is_closed(&self, client: Client) -> bool {
-        self.engine.is_finished(client.0)
+        self.engine.sessions.is_finished(client.0)
     }
 
     /// Whether a client's requests are held up, as by a blocking command or `CLIENT PAUSE`.
     pub fn is_waiting(&self, client: Client) -> bool {
-        self.engine.is_waiting(client.0)
+        self.engine.sessions.is_waiting(client.0)
     }
 
     /// The keys and function libraries, as an RDB file.

@@ -128,7 +128,7 @@ impl Server {
 
     /// How many clients wait in a blocking command. A test can poll it before it moves the clock.
     pub fn blocked_clients(&self) -> usize {
-        self.remote.order(|engine, _| engine.blocked_clients())
+        self.remote.order(|engine, _| engine.sessions.blocked_clients())
     }
 
     /// Takes the commands that clients have sent since the last call, the oldest first.

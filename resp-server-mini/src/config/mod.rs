@@ -1,5 +1,6 @@
 //! A server's settings.
 
+mod clients;
 mod directives;
 mod events;
 mod inert;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+pub(crate) use self::clients::{ClientLimits, OutputLimit};
 pub(crate) use self::directives::Access;
 pub(crate) use self::events::Events;
 #[cfg(feature = "tls")]
@@ -45,20 +47,9 @@ pub(crate) struct Config {
     pub(crate) users: Users,
     /// `databases`
     pub(crate) databases: usize,
-    /// `maxclients`
-    pub(crate) max_clients: usize,
-    /// `timeout`, in seconds, or 0 for none.
-    pub(crate) idle_timeout: u64,
+    pub(crate) clients: ClientLimits,
     /// `proto-max-bulk-len`
     pub(crate) max_bulk_len: usize,
-    /// `client-query-buffer-limit`
-    pub(crate) query_buffer_limit: usize,
-    /// `client-output-buffer-limit normal`
-    pub(crate) normal_output_limit: OutputLimit,
-    /// `client-output-buffer-limit pubsub`
-    pub(crate) pubsub_output_limit: OutputLimit,
-    /// `client-output-buffer-limit replica`, which is only shown.
-    pub(crate) replica_output_limit: OutputLimit,
     /// `maxmemory`, or 0 for no limit.
     pub(crate) max_memory: usize,
     /// `maxmemory-policy`
@@ -79,8 +70,6 @@ pub(crate) struct Config {
     pub(crate) is_seeded: bool,
     /// How many commands the log keeps, or 0 for no log. It has no directive.
     pub(crate) logged_commands: usize,
-    /// `tracking-table-max-keys`, or 0 for no limit.
-    pub(crate) max_tracked_keys: usize,
     pub(crate) slow_log: SlowLog,
     /// The values given to directives that have no effect.
     pub(crate) inert: BTreeMap<&'static str, String>,
@@ -119,15 +108,6 @@ pub(crate) struct Bind {
     pub(crate) is_optional: bool,
 }
 
-/// When a client that does not read is dropped. A size of 0 is no limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct OutputLimit {
-    pub(crate) hard: usize,
-    /// It may be passed for `soft_seconds`.
-    pub(crate) soft: usize,
-    pub(crate) soft_seconds: u64,
-}
-
 impl Config {
     pub(crate) fn set_seed(&mut self, seed: u64) {
         (self.encodings.seed, self.is_seeded) = (seed, true);
@@ -151,13 +131,8 @@ impl Default for Config {
             protected_mode: true,
             users: Users::default(),
             databases: 16,
-            max_clients: 10_000,
-            idle_timeout: 0,
+            clients: ClientLimits::default(),
             max_bulk_len: string::MAX_LEN,
-            query_buffer_limit: 1 << 30,
-            normal_output_limit: OutputLimit::default(),
-            pubsub_output_limit: OutputLimit { hard: 32 << 20, soft: 8 << 20, soft_seconds: 60 },
-            replica_output_limit: OutputLimit { hard: 256 << 20, soft: 64 << 20, soft_seconds: 60 },
             max_memory: 0,
             eviction_policy: Policy::NoEviction,
             eviction_samples: 5,
@@ -168,7 +143,6 @@ impl Default for Config {
             control_command: Guard::Nobody,
             is_seeded: false,
             logged_commands: 0,
-            max_tracked_keys: 1_000_000,
             slow_log: SlowLog {
                 threshold: 10_000,
                 max_len: 128,

@@ -209,9 +209,9 @@ impl Syntax<Config> for OutputLimits {
         };
         for &[class, hard, soft, seconds] in classes {
             let limit = match class.to_ascii_lowercase().as_str() {
-                "normal" => &mut config.normal_output_limit,
-                "pubsub" => &mut config.pubsub_output_limit,
-                "replica" | "slave" => &mut config.replica_output_limit,
+                "normal" => &mut config.clients.normal_output,
+                "pubsub" => &mut config.clients.pubsub_output,
+                "replica" | "slave" => &mut config.clients.replica_output,
                 _ => {
                     return Err(
                         "Invalid client class specified in buffer limit configuration.".into()
@@ -234,9 +234,9 @@ impl Syntax<Config> for OutputLimits {
             format!("{class} {hard} {soft} {soft_seconds}")
         };
         let classes = [
-            ("normal", config.normal_output_limit),
-            ("slave", config.replica_output_limit),
-            ("pubsub", config.pubsub_output_limit),
+            ("normal", config.clients.normal_output),
+            ("slave", config.clients.replica_output),
+            ("pubsub", config.clients.pubsub_output),
         ];
         classes.map(show).join(" ")
     }

@@ -1,8 +1,8 @@
 //! Running one request: the checks ahead of it, its handler, and what follows from its writes.
 
-use super::client::{Activity, Replies};
 use super::commands::Control;
 use super::faults::Verdict;
+use super::sessions::{Activity, Replies};
 use super::table::{self, Command, Handler, Lookup};
 use super::{ClientKey, Engine};
 use crate::commands::spec::{NO_MULTI, SKIP_MONITOR, UNQUEUED, WHILE_SUBSCRIBED};
@@ -13,7 +13,7 @@ const STALE_TIME_MICROS: u64 = 1000;
 
 /// Who runs a command for a client.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// The client itself.
     Client,
     /// The engine, since a key that the command waits for has been written.
@@ -46,35 +46,37 @@ impl Engine {
         request: &[&[u8]],
         reply: &mut Reply,
     ) -> bool {
-        self.clients[key].last_command = lookup.ok();
+        self.sessions.clients[key].last_command = lookup.ok();
         let admitted = match self.screen(key, lookup, request) {
             Verdict::Run => self.admit(key, lookup, request),
             Verdict::Refuse(error) => Err(error),
             Verdict::Hold => return false,
         };
-        if admitted.as_ref().is_ok_and(|command| self.hold_if_paused(key, command)) {
+        if admitted.as_ref().is_ok_and(|command| self.sessions.hold_if_paused(key, command)) {
             return false;
         }
         // Making room may have evicted keys that this client tracks.
-        self.take_pushes(key, reply);
+        self.sessions.take_pushes(key, reply);
         let start = reply.begin(false);
         match admitted {
             Err(error) => self.reject(key, lookup, request, error, reply),
             Ok(command)
-                if self.clients[key].transaction.is_some() && !command.spec.is(UNQUEUED) =>
+                if self.sessions.clients[key].transaction.is_some()
+                    && !command.spec.is(UNQUEUED) =>
             {
                 self.enqueue(key, command, request, reply);
             }
             Ok(command) => {
                 if let Ok(Some(wait)) = self.call(key, command, request, reply, Origin::Client) {
-                    self.start_waiting(key, command, request, *wait);
+                    self.sessions.start_waiting(key, command, request, *wait);
+                    self.review_interest();
                 }
-                self.end_caching_exception(key, command);
+                self.sessions.end_caching_exception(key, command);
                 self.settle();
             }
         }
 
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         if client.replies != Replies::On {
             reply.truncate(start);
             client.replies = match client.replies {
@@ -84,9 +86,9 @@ impl Engine {
             };
         }
         if !matches!(client.activity, Activity::Blocked(_)) {
-            self.damage_reply(key, reply, start);
+            self.sessions.damage_reply(key, reply, start);
         }
-        self.take_pushes(key, reply);
+        self.sessions.take_pushes(key, reply);
         true
     }
 
@@ -99,7 +101,7 @@ impl Engine {
         request: &[&[u8]],
     ) -> Outcome<&'static Command> {
         let command = lookup.map_err(|parent| table::unknown(parent, request))?;
-        let (spec, client) = (&command.spec, &self.clients[key]);
+        let (spec, client) = (&command.spec, &self.sessions.clients[key]);
         if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
             return Err(Error::arity(spec.name));
         }
@@ -110,8 +112,8 @@ impl Engine {
         self.check_memory(key, command)?;
         self.check_saves_succeed(spec)?;
         self.check_not_busy(spec)?;
-        self.check_not_monitoring(key, spec)?;
-        if self.clients[key].is_confined_to_pubsub() && !spec.is(WHILE_SUBSCRIBED) {
+        self.sessions.check_not_monitoring(key, spec)?;
+        if self.sessions.clients[key].is_confined_to_pubsub() && !spec.is(WHILE_SUBSCRIBED) {
             let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
             return Err(format!(
                 "ERR Can't execute '{}': only {allowed} are allowed in this context",
@@ -133,16 +135,16 @@ impl Engine {
     ) {
         // These are the first words of HTTP: a browser has been aimed at the port.
         if [&b"post"[..], b"host:"].iter().any(|word| request[0].eq_ignore_ascii_case(word)) {
-            return self.close(key);
+            return self.sessions.close(key);
         }
         if let Ok(command) = lookup {
             self.stats.commands[command.index].rejected += 1;
         }
         if lookup.is_ok_and(|command| command.spec.name == "exec") {
-            self.discard_transaction(key);
+            self.sessions.discard_transaction(key);
             let cause = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
             error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
-        } else if let Some(transaction) = &mut self.clients[key].transaction {
+        } else if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.is_doomed = true;
         }
         self.stats.count_error(&error);
@@ -163,11 +165,11 @@ impl Engine {
         let (start, started_at) = (reply.begin(origin.is_nested()), self.lap);
         // Monitors see a script ahead of its commands, and any other command once it has run.
         let (is_monitored, is_shown_first) =
-            (!self.onlookers.monitors.is_empty(), command.spec.is(SKIP_MONITOR));
+            (!self.sessions.monitors.is_empty(), command.spec.is(SKIP_MONITOR));
         if is_monitored && is_shown_first {
-            self.show_monitors(key, command, request, origin);
+            self.sessions.show_monitors(key, command, request, origin);
         }
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         client.commands_run += 1;
         self.keyspace.select(client.database);
         self.keyspace.access.is_suspended = client.no_touch;
@@ -210,18 +212,19 @@ impl Engine {
         }
         // A threshold of -1 becomes one that is never reached.
         if micros >= self.config.slow_log.threshold.cast_unsigned() && wait.is_none() {
-            self.log_slow(key, &command.spec, request, micros);
+            let (settings, client) = (&self.config.slow_log, &self.sessions.clients[key]);
+            self.slow_log.add(settings, client, (&command.spec, request), micros, self.now);
         }
         if is_monitored && !is_shown_first {
-            self.show_monitors(key, command, request, origin);
+            self.sessions.show_monitors(key, command, request, origin);
         }
         self.pass_on_notices_of(Some(key));
-        if self.clients[key].tracking.is_some() {
-            self.track_reads(key, command, request);
+        if self.sessions.clients[key].tracking.is_some() {
+            self.sessions.track_reads(key, command, request);
         }
         if micros >= STALE_TIME_MICROS && origin == Origin::Client {
             self.read_clock();
-            self.clients[key].last_active = self.now;
+            self.sessions.clients[key].last_active = self.now;
         }
         outcome.map(|()| wait)
     }
@@ -230,7 +233,7 @@ impl Engine {
     #[inline]
     pub(super) fn settle(&mut self) {
         self.pass_on_notices();
-        if self.waiters.have_ready_keys() && !self.scripting.is_running() {
+        if self.sessions.waiters.have_ready_keys() && !self.scripting.is_running() {
             self.serve_waiters();
         }
     }

@@ -1,13 +1,13 @@
 //! Screening each request as it comes: it is logged, and the first fault that matches hits it.
 
-use super::client::Client;
-use super::holding::FOR_EVER;
+use super::sessions::Client;
+use super::sessions::FOR_EVER;
 use super::table::{self, Lookup};
 use super::{ClientKey, Engine};
 use crate::command_log::CommandLog;
 use crate::commands::spec::CONTROL;
-use crate::commands::{Error, Outcome, Reply};
-use crate::fault::{Damage, Effect, Fault, Injection};
+use crate::commands::{Error, Outcome};
+use crate::fault::{Effect, Fault, Injection};
 use crate::glob;
 
 /// Each request is held against every fault in force, so their number has a limit.
@@ -15,9 +15,9 @@ const MAX_FAULTS: usize = 10_000;
 
 /// What a test has set up, which outlasts a restart.
 #[derive(Default)]
-pub(super) struct Screen {
+pub(super) struct FaultInjector {
     /// In order of injection.
-    faults: Vec<(Fault, Injection)>,
+    in_force: Vec<(Fault, Injection)>,
     /// The faults of the control command, by id.
     pub(super) numbered: Vec<Injection>,
     pub(super) log: CommandLog,
@@ -55,15 +55,15 @@ impl Fault {
     }
 }
 
-impl Screen {
+impl FaultInjector {
     fn drop_spent(&mut self) {
-        self.faults.retain(|(fault, injection)| fault.times > 0 && !injection.is_removed());
+        self.in_force.retain(|(fault, injection)| fault.times > 0 && !injection.is_removed());
     }
 
     fn hit(&mut self, client: &Client, lookup: Lookup, request: &[&[u8]]) -> Option<Effect> {
         self.drop_spent();
         let mut effect = None;
-        for (fault, injection) in &mut self.faults {
+        for (fault, injection) in &mut self.in_force {
             if !fault.matches(client, lookup, request) {
                 continue;
             }
@@ -88,29 +88,29 @@ impl Engine {
                 return Err(format!("ERR the fault names an unknown command, '{name}'").into());
             }
         }
-        self.screen.drop_spent();
-        if self.screen.faults.len().max(self.screen.numbered.len()) >= MAX_FAULTS {
+        self.faults.drop_spent();
+        if self.faults.in_force.len().max(self.faults.numbered.len()) >= MAX_FAULTS {
             return Err(format!("ERR there are {MAX_FAULTS} faults already. Clear them").into());
         }
         let injection = Injection::new();
-        self.screen.faults.push((fault, injection.clone()));
+        self.faults.in_force.push((fault, injection.clone()));
         Ok(injection)
     }
 
     pub(crate) fn clear_faults(&mut self) {
-        (self.screen.faults, self.screen.numbered) = (Vec::new(), Vec::new());
+        (self.faults.in_force, self.faults.numbered) = (Vec::new(), Vec::new());
     }
 
     /// `None` unless the log is on.
     pub(crate) fn take_log(&mut self) -> Option<Vec<crate::Received>> {
-        (self.config.logged_commands > 0).then(|| self.screen.log.take())
+        (self.config.logged_commands > 0).then(|| self.faults.log.take())
     }
 
     #[inline]
     pub(super) fn screen(&mut self, key: ClientKey, lookup: Lookup, request: &[&[u8]]) -> Verdict {
         // A request that was held has been screened already.
-        if std::mem::take(&mut self.clients[key].was_held)
-            || (self.screen.faults.is_empty() && self.config.logged_commands == 0)
+        if std::mem::take(&mut self.sessions.clients[key].was_held)
+            || (self.faults.in_force.is_empty() && self.config.logged_commands == 0)
         {
             return Verdict::Run;
         }
@@ -123,39 +123,24 @@ impl Engine {
         if lookup.is_ok_and(|command| command.spec.is(CONTROL)) {
             return Verdict::Run;
         }
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         if self.config.logged_commands > 0 {
-            self.screen.log.add(client.id, request, self.config.logged_commands);
+            self.faults.log.add(client.id, request, self.config.logged_commands);
         }
-        match self.screen.hit(client, lookup, request) {
+        match self.faults.hit(client, lookup, request) {
             None => return Verdict::Run,
             Some(Effect::Error(error, _)) => return Verdict::Refuse(error),
             Some(Effect::Damage(damage)) => {
                 client.damage = Some(damage);
                 return Verdict::Run;
             }
-            Some(Effect::CloseBeforeRunning) => self.close_after_output(key),
+            Some(Effect::CloseBeforeRunning) => self.sessions.close_after_output(key),
             Some(Effect::Delay(delay)) => {
                 let micros = i64::try_from(delay.as_micros()).unwrap_or(i64::MAX);
-                self.stall(key, self.now.saturating_add(micros));
+                self.sessions.stall(key, self.now.saturating_add(micros));
             }
-            Some(Effect::Silence) => self.stall(key, FOR_EVER),
+            Some(Effect::Silence) => self.sessions.stall(key, FOR_EVER),
         }
         Verdict::Hold
-    }
-
-    /// Does to the reply that begins at `start` what a fault has in store for it, if anything.
-    #[inline]
-    pub(super) fn damage_reply(&mut self, key: ClientKey, reply: &mut Reply, start: usize) {
-        let (client, end) = (&mut self.clients[key], reply.bytes().len());
-        match client.damage.take() {
-            None => {}
-            Some(Damage::Trickle(gap)) => client.output.trickle(start..end, gap),
-            Some(Damage::Cut(bytes)) => {
-                reply.truncate(start + bytes.min((end - start).saturating_sub(1)));
-                client.output.buffer.clear();
-                self.close_after_output(key);
-            }
-        }
     }
 }

@@ -7,12 +7,13 @@
 //! so that their cache misses overlap.
 
 use std::mem;
+use std::time::Duration;
 
 use resp_codec::{ErrorKind, Limits, RequestDecoder};
 use smallvec::SmallVec;
 
-use super::client::Activity;
-use super::output::{BACKLOG, RETAINED};
+use super::sessions::Activity;
+use super::sessions::{BACKLOG, RETAINED};
 use super::table::{self, Lookup};
 use super::{ClientKey, Engine, prefetch};
 use crate::commands::{Error, Reply};
@@ -21,7 +22,7 @@ use crate::structures::dict::BATCH;
 const LIMITS_BEFORE_LOGIN: Limits = Limits::requests().max_elements(10).max_bulk_len(16 << 10);
 
 #[derive(Default)]
-pub(super) struct Input {
+pub(crate) struct Input {
     buffer: Vec<u8>,
     /// How much of the buffer has run.
     done: usize,
@@ -107,23 +108,39 @@ impl<'a> Batch<'a> {
 impl Engine {
     /// Takes bytes from a client, and runs the requests that are whole.
     pub(crate) fn receive(&mut self, key: ClientKey, bytes: &[u8]) {
-        self.stats.input_bytes += bytes.len() as u64;
-        self.clients[key].last_active = self.now;
+        self.sessions.traffic.input_bytes += bytes.len() as u64;
+        self.sessions.clients[key].last_active = self.now;
         self.entered(|engine| engine.run_input(key, bytes));
+    }
+
+    /// Notes that the first `len` bytes of [`Self::output`] were sent. Gives the real time to wait
+    /// before the next write, if a fault asks for that.
+    #[inline]
+    pub(crate) fn sent(&mut self, key: ClientKey, len: usize) -> Option<Duration> {
+        self.sessions.traffic.output_bytes += len as u64;
+        let client = &mut self.sessions.clients[key];
+        client.last_active = self.now;
+        let gap = client.output.advance(len);
+        if matches!(client.activity, Activity::Backlogged) && client.output.unsent() <= BACKLOG / 2
+        {
+            self.entered(|engine| engine.sessions.release(key));
+        }
+        gap
     }
 
     /// Runs what a client has buffered and then `bytes`, as far as it can go.
     pub(super) fn run_input(&mut self, key: ClientKey, bytes: &[u8]) {
-        let Some(client) = self.clients.get_mut(key).filter(|client| !client.is_closing) else {
+        let Some(client) = self.sessions.clients.get_mut(key).filter(|client| !client.is_closing)
+        else {
             return;
         };
         if !matches!(client.activity, Activity::Idle) {
             client.input.buffer.extend_from_slice(bytes);
-            return self.enforce_input_limit(key);
+            return self.sessions.enforce_input_limit(key);
         }
         client.activity = Activity::Running;
         let mut input = mem::take(&mut client.input);
-        let mut reply = Reply::new(mem::take(&mut client.output.buffer), client.protocol);
+        let mut reply = self.sessions.take_output(key);
 
         if input.buffer.is_empty() {
             let done = self.run_requests(key, &mut input.decoder, bytes, &mut reply);
@@ -138,18 +155,18 @@ impl Engine {
             }
         }
 
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         let came_meanwhile = mem::replace(&mut client.input, input).buffer;
         if !came_meanwhile.is_empty() {
             client.input.buffer.extend(came_meanwhile);
-            self.runnable.push_back(key);
+            self.sessions.runnable.push_back(key);
         }
         if matches!(client.activity, Activity::Running) {
             client.activity = Activity::Idle;
         }
-        self.restore_output(key, reply);
-        self.enforce_input_limit(key);
-        if self.clients[key].is_disconnected {
+        self.sessions.restore_output(key, reply);
+        self.sessions.enforce_input_limit(key);
+        if self.sessions.clients[key].is_disconnected {
             // The rest of its transaction may have joined it to something again.
             self.disconnect(key);
         }
@@ -200,7 +217,7 @@ impl Engine {
                     if self.can_run(key, reply) {
                         let error = protocol_error(kind, needs_login);
                         self.stats.count_error(&error);
-                        self.dismiss(key, &error);
+                        self.sessions.dismiss(key, &error);
                     }
                     break;
                 }
@@ -213,12 +230,12 @@ impl Engine {
     fn prefetch(&self, key: ClientKey, batch: &Batch) {
         let requests =
             batch.iter().filter_map(|(request, decoded)| Some((decoded.lookup.ok()?, request)));
-        prefetch::load(&self.keyspace.databases()[self.clients[key].database], requests);
+        prefetch::load(&self.keyspace.databases()[self.sessions.clients[key].database], requests);
     }
 
     #[inline]
     fn can_run(&mut self, key: ClientKey, reply: &Reply) -> bool {
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         if !matches!(client.activity, Activity::Running) || client.is_closing {
             return false;
         }
@@ -240,16 +257,6 @@ impl Engine {
     ) -> bool {
         self.can_run(key, reply)
             && (request.is_empty() || self.execute(key, lookup, request, reply))
-    }
-
-    #[inline]
-    pub(super) fn enforce_input_limit(&mut self, key: ClientKey) {
-        let client = &self.clients[key];
-        let queued = client.transaction.as_ref().map_or(0, |transaction| transaction.bytes);
-        if client.input.len() + queued > self.config.query_buffer_limit && !client.is_closing {
-            self.stats.input_limit_disconnections += 1;
-            self.close(key);
-        }
     }
 }
 

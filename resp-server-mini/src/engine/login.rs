@@ -1,6 +1,6 @@
 //! Who a client is, and what it may run.
 
-use super::client::Client;
+use super::sessions::Client;
 use super::{ClientKey, Engine};
 use crate::commands::spec::{NO_AUTH, PUBSUB, Spec};
 use crate::commands::{Error, Outcome};
@@ -11,7 +11,7 @@ const PROTECTED: Error = Error::new(
      loopback only. Set 'requirepass', or set 'protected-mode' to 'no'.",
 );
 
-pub(super) struct Login {
+pub(crate) struct Login {
     pub(super) user: String,
     pub(super) is_proven: bool,
     /// It is logged in as a user that has everything, so its commands need no check.
@@ -34,13 +34,13 @@ impl Engine {
     pub(super) fn check_protected_mode(&self, key: ClientKey) -> Outcome {
         let is_open = self.config.users.default_user().takes_any_password;
         let is_refused =
-            self.config.protected_mode && is_open && !self.clients[key].peer.is_local();
+            self.config.protected_mode && is_open && !self.sessions.clients[key].peer.is_local();
         if is_refused { Err(PROTECTED) } else { Ok(()) }
     }
 
     #[inline]
     pub(super) fn needs_login(&self, key: ClientKey) -> bool {
-        !self.clients[key].login.is_proven && !self.config.users.are_optional()
+        !self.sessions.clients[key].login.is_proven && !self.config.users.are_optional()
     }
 
     pub(super) fn log_in(&mut self, key: ClientKey, name: &[u8], password: &[u8]) -> Outcome {
@@ -49,19 +49,19 @@ impl Engine {
             .named(name)
             .filter(|(_, user)| user.accepts(password))
             .ok_or(Error::new("WRONGPASS invalid username-password pair or user is disabled."))?;
-        self.clients[key].login = Login::new(users, name, true);
+        self.sessions.clients[key].login = Login::new(users, name, true);
         Ok(())
     }
 
     /// Logs a client in as a user of its own that has everything, whatever the others have.
     pub(super) fn trust(&mut self, key: ClientKey) {
-        self.clients[key].login =
+        self.sessions.clients[key].login =
             Login { user: DEFAULT_USER.into(), is_proven: true, is_trusted: true };
     }
 
     #[inline]
     pub(super) fn check_login(&self, key: ClientKey, spec: &Spec, request: &[&[u8]]) -> Outcome {
-        if self.clients[key].login.is_trusted || spec.is(NO_AUTH) {
+        if self.sessions.clients[key].login.is_trusted || spec.is(NO_AUTH) {
             Ok(())
         } else if self.needs_login(key) {
             Err(Error::new("NOAUTH Authentication required."))
@@ -73,7 +73,7 @@ impl Engine {
 
     /// Why a client's user may not run a request, if it may not.
     pub(super) fn denial(&self, key: ClientKey, spec: &Spec, request: &[&[u8]]) -> Option<String> {
-        let login = Some(&self.clients[key].login).filter(|login| !login.is_trusted)?;
+        let login = Some(&self.sessions.clients[key].login).filter(|login| !login.is_trusted)?;
         let user = self.config.users.by_name.get(&login.user).cloned().unwrap_or_default();
         let names_channels = spec.name.ends_with("publish")
             || (spec.name.ends_with("subscribe") && !spec.name.ends_with("unsubscribe"));
@@ -97,9 +97,10 @@ impl Engine {
 
     /// To be called after a user's rules have changed.
     pub(super) fn review_logins(&mut self) {
-        for key in self.clients.keys() {
-            let login = &self.clients[key].login;
-            self.clients[key].login = Login::new(&self.config.users, &login.user, login.is_proven);
+        for key in self.sessions.clients.keys() {
+            let login = &self.sessions.clients[key].login;
+            self.sessions.clients[key].login =
+                Login::new(&self.config.users, &login.user, login.is_proven);
         }
     }
 }
@@ -113,7 +114,7 @@ mod tests {
     fn reply_to_ping(mut engine: Engine, address: &str) -> String {
         let key = engine.connect(Peer { address: address.into(), ..Peer::default() });
         engine.receive(key, b"PING\r\n");
-        String::from_utf8_lossy(engine.output(key)).into()
+        String::from_utf8_lossy(engine.sessions.output(key)).into()
     }
 
     fn with(name: &str, value: &str) -> Engine {

@@ -43,7 +43,7 @@ impl Engine {
 
     #[cold]
     fn may_grow(&self, key: ClientKey, command: &Command) -> bool {
-        match (&self.clients[key].transaction, command.spec.name) {
+        match (&self.sessions.clients[key].transaction, command.spec.name) {
             (Some(transaction), "exec") => transaction.flags & DENYOOM != 0,
             _ => command.spec.is(DENYOOM),
         }
@@ -53,7 +53,7 @@ impl Engine {
     #[inline]
     pub(super) fn make_room(&mut self) -> bool {
         while self.config.max_memory > 0 && self.used_memory() > self.config.max_memory {
-            if self.scripting.is_running() || self.holds.pause.is_some() {
+            if self.scripting.is_running() || self.sessions.holds.pause.is_some() {
                 return true;
             }
             if !self.keyspace.evict(self.config.eviction_policy, self.config.eviction_samples) {

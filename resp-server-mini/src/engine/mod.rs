@@ -5,46 +5,34 @@
 //! What it needs in the middle of a command it asks of its [`Host`].
 
 mod blocking;
-mod client;
 mod commands;
 mod dispatch;
 mod faults;
-mod holding;
 mod host;
 mod input;
-mod key_map;
 mod login;
 mod memory;
 mod notify;
-mod onlookers;
-mod output;
 mod prefetch;
-mod pubsub;
 #[cfg_attr(not(feature = "lua"), path = "no_scripting.rs")]
 mod scripting;
+mod sessions;
+mod slow_log;
 mod snapshots;
 mod stats;
 mod steering;
 mod table;
-mod tracking;
-mod watch;
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
-use self::blocking::Waiters;
-use self::client::{Activity, Clients};
-pub(crate) use self::client::{ClientKey, Peer};
-use self::faults::Screen;
-use self::holding::Holds;
+use self::faults::FaultInjector;
 pub(crate) use self::host::{ClockChange, Disk, Host};
-use self::onlookers::Onlookers;
-use self::pubsub::PubSub;
 use self::scripting::Scripting;
+use self::sessions::{Activity, Sessions};
+pub(crate) use self::sessions::{ClientKey, Peer};
+use self::slow_log::SlowLog;
 use self::snapshots::Saves;
 use self::stats::Stats;
-use self::tracking::Trackers;
-use self::watch::Watches;
 use crate::commands::Error;
 use crate::config::Config;
 use crate::keyspace::Keyspace;
@@ -59,16 +47,9 @@ pub(crate) struct Engine {
     rng: fastrand::Rng,
     /// In Unix microseconds.
     now: i64,
-    clients: Clients,
-    /// Clients that were held up and can go on with their input.
-    runnable: VecDeque<ClientKey>,
-    waiters: Waiters,
-    watches: Watches,
-    pubsub: PubSub,
-    trackers: Trackers,
-    onlookers: Onlookers,
-    holds: Holds,
-    screen: Screen,
+    pub(crate) sessions: Sessions,
+    slow_log: SlowLog,
+    faults: FaultInjector,
     /// The database that commands from outside any connection have selected.
     direct_database: usize,
     scripting: Scripting,
@@ -92,15 +73,9 @@ impl Engine {
             keyspace: Keyspace::new(config.databases, seed),
             rng: fastrand::Rng::with_seed(seed),
             now,
-            clients: Clients::default(),
-            runnable: VecDeque::new(),
-            waiters: Waiters::default(),
-            watches: Watches::default(),
-            pubsub: PubSub::default(),
-            trackers: Trackers::default(),
-            onlookers: Onlookers::default(),
-            holds: Holds::default(),
-            screen: Screen::default(),
+            sessions: Sessions::default(),
+            slow_log: SlowLog::default(),
+            faults: FaultInjector::default(),
             direct_database: 0,
             scripting: Scripting::default(),
             stats: Stats::new(),
@@ -126,7 +101,8 @@ impl Engine {
         access.by_modification = self.config.eviction_policy.is_by_modification();
         access.log_factor = self.config.lfu_log_factor;
         access.decay_minutes = self.config.lfu_decay_minutes;
-        self.limit_tracked_keys();
+        self.sessions.limits = self.config.clients;
+        self.sessions.limit_tracked_keys();
         self.review_interest();
     }
 
@@ -134,7 +110,7 @@ impl Engine {
     #[inline]
     pub(crate) fn set_time(&mut self, now: i64) {
         if !self.scripting.is_running() {
-            self.now = now;
+            (self.now, self.sessions.now) = (now, now);
             self.keyspace.set_time(now / 1000);
         }
     }
@@ -147,24 +123,24 @@ impl Engine {
 
     /// Adds a client. One that is refused gets its error and is closed like any other.
     pub(crate) fn connect(&mut self, peer: Peer) -> ClientKey {
-        let key = self.clients.add(peer, &self.config.users, self.now);
-        let has_room = self.clients.len() <= self.config.max_clients;
+        let key = self.sessions.clients.add(peer, &self.config.users, self.now);
+        let has_room = self.sessions.clients.len() <= self.config.clients.max;
         let room = has_room.then_some(()).ok_or(Error::new("ERR max number of clients reached"));
         if let Err(refusal) = room.and_then(|()| self.check_protected_mode(key)) {
-            self.stats.rejected_connections += 1;
-            self.dismiss(key, &refusal);
+            self.sessions.traffic.rejected_connections += 1;
+            self.sessions.dismiss(key, &refusal);
         } else {
-            self.stats.connections += 1;
+            self.sessions.traffic.connections += 1;
         }
         key
     }
 
     /// Forgets a client whose connection has ended. Its key may be given out again.
     pub(crate) fn disconnect(&mut self, key: ClientKey) {
-        self.close(key);
-        match self.clients[key].activity {
-            Activity::Running => self.clients[key].is_disconnected = true,
-            _ => self.clients.remove(key),
+        self.sessions.close(key);
+        match self.sessions.clients[key].activity {
+            Activity::Running => self.sessions.clients[key].is_disconnected = true,
+            _ => self.sessions.clients.remove(key),
         }
     }
 
@@ -175,7 +151,7 @@ impl Engine {
         }
         self.entered(|engine| {
             engine.time_out_waiters();
-            engine.release_due();
+            engine.sessions.release_due();
             if engine.is_expiring() {
                 engine.keyspace.expire_due(EXPIRED_PER_TICK);
             }
@@ -190,22 +166,8 @@ impl Engine {
         while self.next_tick().is_some_and(|time| time <= self.now) {
             self.tick();
         }
-        self.check_clients();
+        self.sessions.check_clients();
         self.check_saves();
-    }
-
-    /// Drops clients that have been idle, or have not read, for too long. It takes O(clients), and
-    /// is due about ten times a second.
-    pub(crate) fn check_clients(&mut self) {
-        let timeout = self.config.idle_timeout.saturating_mul(1_000_000);
-        for key in self.clients.keys_with_closing() {
-            let client = &self.clients[key];
-            let idle = self.now - client.last_active;
-            if timeout > 0 && idle > timeout.cast_signed() && !client.may_idle() {
-                self.close(key);
-            }
-            self.enforce_output_limit(key);
-        }
     }
 
     /// When [`Self::tick`] next has work, in Unix microseconds.
@@ -216,7 +178,7 @@ impl Engine {
         let expiry = self.keyspace.next_deadline().filter(|_| self.is_expiring());
         let expiry = expiry.map(|millis| millis.saturating_mul(1000));
         let rehash = self.is_rehashing.then_some(self.now + 1000);
-        [expiry, self.waiters.next_deadline(), self.holds.next_deadline(), rehash]
+        [expiry, self.sessions.waiters.next_deadline(), self.sessions.holds.next_deadline(), rehash]
             .into_iter()
             .flatten()
             .min()
@@ -224,7 +186,7 @@ impl Engine {
 
     /// A pause promises that the data stays as it is.
     fn is_expiring(&self) -> bool {
-        self.expires_actively && self.holds.pause.is_none()
+        self.expires_actively && self.sessions.holds.pause.is_none()
     }
 
     /// Wraps every way in that may touch keys: counts the memory, and lets clients go on that
@@ -235,36 +197,14 @@ impl Engine {
         self.lap = self.host.stopwatch();
         let result = work(self);
         if is_outermost {
-            while let Some(key) = self.runnable.pop_front() {
+            while let Some(key) = self.sessions.runnable.pop_front() {
                 self.run_input(key, &[]);
             }
-            self.broadcast_invalidations();
+            self.sessions.broadcast_invalidations();
             self.keyspace.memory.stop();
             self.stats.peak_memory = self.stats.peak_memory.max(self.keyspace.memory.bytes());
         }
         result
-    }
-
-    /// Lets a client that was held up go on with its input.
-    fn release(&mut self, key: ClientKey) {
-        let client = &mut self.clients[key];
-        (client.activity, client.last_active) = (Activity::Idle, self.now);
-        self.runnable.push_back(key);
-    }
-
-    /// Takes a client out of everything that it has joined.
-    fn withdraw(&mut self, key: ClientKey) {
-        self.stop_waiting(key);
-        self.discard_transaction(key);
-        self.unsubscribe_silently(key);
-        self.stop_tracking(key);
-        self.stop_monitoring(key);
-        self.forget_hold(key);
-    }
-
-    #[cfg(feature = "internals")]
-    pub(crate) fn is_waiting(&self, key: ClientKey) -> bool {
-        !matches!(self.clients[key].activity, Activity::Idle)
     }
 
     /// Panics unless every structure's invariants hold and the memory count is right.

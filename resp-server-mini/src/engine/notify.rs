@@ -2,19 +2,16 @@
 
 use std::mem;
 
-use super::pubsub::Scope;
+use super::sessions::Scope;
 use super::{ClientKey, Engine};
 use crate::keyspace::{Class, Notice};
 
 impl Engine {
-    /// To be called whenever somebody starts or stops caring about writes.
+    /// To be called whenever somebody starts to care about writes. A stop is noticed at the next write.
     pub(super) fn review_interest(&mut self) {
         let events = self.config.events;
         let are_published = events.by_key() || events.by_event() || events.by_field();
-        let are_awaited = !self.watches.is_empty() || !self.waiters.is_empty();
-        self.keyspace
-            .notices
-            .set_wanted(are_published || are_awaited || !self.trackers.clients.is_empty());
+        self.keyspace.notices.set_wanted(are_published || self.sessions.awaits_writes());
     }
 
     /// For changes that no client's command made.
@@ -36,14 +33,14 @@ impl Engine {
         let mut notices = mem::take(&mut self.keyspace.notices);
         for (place, notice) in notices.iter().enumerate() {
             if notice.is_write {
-                self.break_watches(notice.database, notice.key);
+                self.sessions.break_watches(notice.database, notice.key);
                 let has_expired = notice.class == Class::Expired || notice.event == "hexpired";
-                self.invalidate(notice.key, writer.filter(|_| !has_expired));
+                self.sessions.invalidate(notice.key, writer.filter(|_| !has_expired));
             }
             if notice.wakes_waiters() {
-                self.waiters.note_change(notice.database, notice.key);
+                self.sessions.waiters.note_change(notice.database, notice.key);
             } else if notice.class == Class::Claimable {
-                self.waiters.note_claimable(notice.database, notice.key);
+                self.sessions.waiters.note_claimable(notice.database, notice.key);
             }
             self.publish_event(notice);
             if self.config.events.by_field() && self.config.events.include(notice.class) {
@@ -63,10 +60,10 @@ impl Engine {
         let channel =
             |prefix, name| [format!("__{prefix}@{database}__:").as_bytes(), name].concat();
         if events.by_key() {
-            self.publish(Scope::Channel, &channel("keyspace", key), event.as_bytes());
+            self.sessions.publish(Scope::Channel, &channel("keyspace", key), event.as_bytes());
         }
         if events.by_event() {
-            self.publish(Scope::Channel, &channel("keyevent", event.as_bytes()), key);
+            self.sessions.publish(Scope::Channel, &channel("keyevent", event.as_bytes()), key);
         }
     }
 
@@ -80,7 +77,7 @@ impl Engine {
         let list = fields.iter().map(|field| sized(field)).collect::<Vec<_>>().join(&b',');
         let mut publish = |prefix: &str, name: &[&[u8]], message: &[&[u8]]| {
             let channel = [format!("__{prefix}@{}__:", notice.database).into(), name.concat()];
-            self.publish(Scope::Channel, &channel.concat(), &message.join(&b'|'));
+            self.sessions.publish(Scope::Channel, &channel.concat(), &message.join(&b'|'));
         };
         if events.has(b'S') {
             publish("subkeyspace", &[key], &[event, &list]);

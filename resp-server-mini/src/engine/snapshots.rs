@@ -62,7 +62,9 @@ impl Engine {
             engine.flush(databases.clone());
             engine.saves.keys_loaded = engine.keyspace.adopt(keyspace);
             engine.saves.keys_expired = expired_keys;
-            databases.for_each(|index| engine.break_watches_on_existing(index, &[index]));
+            databases.for_each(|index| {
+                engine.sessions.break_watches_on_existing(&engine.keyspace, index, &[index])
+            });
             engine.is_rehashing = true;
             Ok(())
         })

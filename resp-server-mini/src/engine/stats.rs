@@ -20,12 +20,6 @@ pub(super) struct CommandStats {
 
 #[derive(Debug, Default)]
 pub(super) struct Stats {
-    pub(super) connections: u64,
-    pub(super) rejected_connections: u64,
-    pub(super) input_limit_disconnections: u64,
-    pub(super) output_limit_disconnections: u64,
-    pub(super) input_bytes: u64,
-    pub(super) output_bytes: u64,
     /// The most that the data has taken between batches of commands.
     pub(super) peak_memory: usize,
     pub(super) evicted_scripts: u64,

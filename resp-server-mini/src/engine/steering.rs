@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use resp_codec::Protocol;
 
-use super::client::Activity;
 use super::dispatch::Origin;
+use super::sessions::Activity;
 use super::table::{self, Command};
 use super::{ClockChange, Engine, Peer};
 use crate::commands::spec::{Group, NOSCRIPT};
@@ -40,10 +40,10 @@ impl Engine {
             return Err(format!("ERR '{}' needs a connection", command.spec.name).into());
         }
         let peer = Peer { address: "127.0.0.1:0".into(), ..Peer::default() };
-        let key = self.clients.add_unlisted(peer, &self.config.users, self.now);
+        let key = self.sessions.clients.add_unlisted(peer, &self.config.users, self.now);
         self.trust(key);
-        self.clients[key].database = self.direct_database;
-        self.clients[key].activity = Activity::Running;
+        self.sessions.clients[key].database = self.direct_database;
+        self.sessions.clients[key].activity = Activity::Running;
 
         let mut reply = Reply::new(Vec::new(), Protocol::Resp3);
         let outcome = self.entered(|engine| {
@@ -52,16 +52,10 @@ impl Engine {
             engine.settle();
             outcome
         });
-        self.direct_database = self.clients[key].database;
-        self.clients.remove(key);
+        self.direct_database = self.sessions.clients[key].database;
+        self.sessions.clients.remove(key);
         outcome?.inspect(|wait| (wait.time_out)(&mut reply));
         Ok(reply.into_bytes())
-    }
-
-    /// How many clients wait in a blocking command.
-    pub(crate) fn blocked_clients(&self) -> usize {
-        let is_blocked = |&key: &_| matches!(self.clients[key].activity, Activity::Blocked(_));
-        self.clients.keys().into_iter().filter(is_blocked).count()
     }
 
     /// Makes this the engine of a new process. It has no clients left.
@@ -74,9 +68,9 @@ impl Engine {
         } else {
             new.load_at_start()?;
         }
-        new.screen = mem::take(&mut self.screen);
+        new.faults = mem::take(&mut self.faults);
         // So that an id in a fault or in the log never names two connections.
-        new.clients.last_id = self.clients.last_id;
+        new.sessions.clients.last_id = self.sessions.clients.last_id;
         *self = new;
         Ok(())
     }

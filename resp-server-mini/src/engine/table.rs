@@ -14,7 +14,7 @@ const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 const MAX_QUOTED: usize = 128;
 
 #[derive(Clone, Copy)]
-pub(super) enum Handler {
+pub(crate) enum Handler {
     /// It works on keys.
     Data(data::Handler),
     /// It works on a connection or on the whole server.
@@ -23,7 +23,7 @@ pub(super) enum Handler {
     Help,
 }
 
-pub(super) struct Command {
+pub(crate) struct Command {
     pub(super) spec: Spec,
     pub(super) group: Group,
     pub(super) handler: Handler,

@@ -134,7 +134,7 @@ impl Net {
     }
 
     fn flush_all(&self, engine: &mut Engine) {
-        while let Some(key) = engine.poll_flushable() {
+        while let Some(key) = engine.sessions.poll_flushable() {
             self.flush(engine, key);
         }
     }
@@ -163,7 +163,7 @@ impl Net {
     fn serve(&self, engine: &mut Engine, key: ClientKey) {
         let mut buffer = self.read_buffer.take();
         buffer.resize(READ_SIZE, 0);
-        let read = |connection: &mut Connection| match engine.is_reading(key) {
+        let read = |connection: &mut Connection| match engine.sessions.is_reading(key) {
             true => connection.read(&mut buffer),
             false => connection.postpone_reading(),
         };
@@ -187,11 +187,13 @@ impl Net {
 
     fn flush(&self, engine: &mut Engine, key: ClientKey) {
         self.with_connection(key, |connection| {
-            engine.is_reading(key).then(|| connection.resume_reading())
+            engine.sessions.is_reading(key).then(|| connection.resume_reading())
         });
         loop {
-            match self.with_connection(key, |connection| connection.write(engine.output(key))) {
-                Some(Progress::Moved(0)) if engine.is_finished(key) => {
+            match self
+                .with_connection(key, |connection| connection.write(engine.sessions.output(key)))
+            {
+                Some(Progress::Moved(0)) if engine.sessions.is_finished(key) => {
                     return self.end(engine, key);
                 }
                 Some(Progress::Moved(0) | Progress::Waiting) | None => return,
@@ -216,7 +218,7 @@ impl Net {
         let now = Instant::now();
         if now >= self.next_housekeeping.get() {
             self.next_housekeeping.set(now + HOUSEKEEPING_PERIOD);
-            engine.check_clients();
+            engine.sessions.check_clients();
             engine.check_saves();
             // Accepting may have failed for want of file descriptors.
             self.ready.push(Token::Listeners);

@@ -4,7 +4,7 @@ mod command_table;
 mod control;
 mod debug;
 mod limits;
-mod onlookers;
+mod monitor;
 #[cfg(all(unix, feature = "cli"))]
 mod program;
 mod refusals;

@@ -14,7 +14,7 @@ pub(super) const COMMANDS: &[Command] = &[
         control.reply.list(control.engine.config.users.by_name.keys().map(String::as_str))
     }),
     Command::new("acl|whoami", 2, ANYTIME, |control, _| {
-        control.reply.send(control.engine.clients[control.caller].login.user.as_str())
+        control.reply.send(control.engine.sessions.clients[control.caller].login.user.as_str())
     }),
 ];
 

@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use crate::commands::time::timeout_in_millis;
-use crate::engine::client::Replies;
-use crate::engine::holding::Pause;
+use crate::engine::sessions::Pause;
+use crate::engine::sessions::Replies;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("client|id", 2, ANYTIME, id),
@@ -16,7 +16,7 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("client|unblock", -3, ANYTIME | ADMIN, unblock),
     Command::new("client|pause", -3, ANYTIME | ADMIN, pause),
     Command::new("client|unpause", 2, ANYTIME | ADMIN, |control, _| {
-        control.engine.unpause();
+        control.engine.sessions.unpause();
         control.reply.ok()
     }),
 ];
@@ -43,7 +43,7 @@ fn id(control: &mut Control, _: Args) -> Outcome {
 }
 
 fn getname(control: &mut Control, _: Args) -> Outcome {
-    let name = control.engine.clients[control.caller].name.as_str();
+    let name = control.engine.sessions.clients[control.caller].name.as_str();
     control.reply.send(Some(name).filter(|name| !name.is_empty()))
 }
 
@@ -98,7 +98,7 @@ fn pause(control: &mut Control, mut args: Args) -> Outcome {
     };
     if let Some(end) = timeout_in_millis(millis, control.engine.keyspace.now())? {
         let until = end.saturating_mul(1000).saturating_add(control.engine.now % 1000);
-        control.engine.pause(Pause { until, holds_reads });
+        control.engine.sessions.pause(Pause { until, holds_reads });
     }
     control.reply.ok()
 }
@@ -113,6 +113,6 @@ fn unblock(control: &mut Control, mut args: Args) -> Outcome {
         Some("ERROR") => Some(Error::new("UNBLOCKED client unblocked via CLIENT UNBLOCK")),
         Some(_) => return Err(Error::new("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")),
     };
-    let target = control.engine.clients.with_id(id.int()?.cast_unsigned());
+    let target = control.engine.sessions.clients.with_id(id.int()?.cast_unsigned());
     control.reply.send(target.is_some_and(|target| control.engine.unblock(target, error)))
 }

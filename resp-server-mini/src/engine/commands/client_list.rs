@@ -1,9 +1,9 @@
 //! Listing and killing clients.
 
 use super::prelude::*;
-use crate::engine::client::{Activity, Client};
-use crate::engine::pubsub::Scope;
-use crate::engine::tracking::Mode;
+use crate::engine::sessions::Mode;
+use crate::engine::sessions::Scope;
+use crate::engine::sessions::{Activity, Client};
 use crate::engine::{ClientKey, Engine};
 
 pub(super) const COMMANDS: &[Command] = &[
@@ -26,12 +26,17 @@ fn type_filter(args: &mut Args) -> Outcome<Filter<'static>> {
 
 impl Engine {
     fn clients_where(&self, filter: impl Fn(&Client) -> bool) -> Vec<ClientKey> {
-        self.clients.keys().into_iter().filter(|&key| filter(&self.clients[key])).collect()
+        self.sessions
+            .clients
+            .keys()
+            .into_iter()
+            .filter(|&key| filter(&self.sessions.clients[key]))
+            .collect()
     }
 
     /// A line of `CLIENT LIST`. It leaves out Redis's fields about its own buffers' insides.
     fn describe(&self, key: ClientKey) -> String {
-        let client = &self.clients[key];
+        let client = &self.sessions.clients[key];
         let tracking = client.tracking.as_ref();
         let flags = [
             ('O', client.is_monitor),
@@ -88,12 +93,14 @@ fn info(control: &mut Control, _: Args) -> Outcome {
 fn list(control: &mut Control, mut args: Args) -> Outcome {
     let engine = &*control.engine;
     let keys = match (args.keyword().as_deref(), args.len()) {
-        (None, _) => engine.clients.keys(),
+        (None, _) => engine.sessions.clients.keys(),
         (Some("TYPE"), 1) => engine.clients_where(type_filter(&mut args)?),
         (Some("ID"), 1..) => {
             let ids = args.rest().iter().map(|id| id.int_or(Error::new("ERR Invalid client ID")));
             let ids = ids.collect::<Outcome<Vec<_>>>()?;
-            ids.into_iter().filter_map(|id| engine.clients.with_id(id.cast_unsigned())).collect()
+            ids.into_iter()
+                .filter_map(|id| engine.sessions.clients.with_id(id.cast_unsigned()))
+                .collect()
         }
         _ => return Err(Error::SYNTAX),
     };
@@ -162,9 +169,9 @@ pub(super) fn kill_where(control: &mut Control, filter: impl Fn(&Client) -> bool
     let victims = control.engine.clients_where(filter);
     for &victim in &victims {
         if victim == control.caller {
-            control.engine.close_after_output(victim);
+            control.engine.sessions.close_after_output(victim);
         } else {
-            control.engine.close(victim);
+            control.engine.sessions.close(victim);
         }
     }
     victims.len()

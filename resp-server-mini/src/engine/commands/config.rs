@@ -79,6 +79,7 @@ fn set(control: &mut Control, args: Args) -> Outcome {
 
 fn resetstat(control: &mut Control, _: Args) -> Outcome {
     control.engine.stats = Stats::new();
+    control.engine.sessions.traffic = Default::default();
     control.engine.keyspace.stats = Default::default();
     control.reply.ok()
 }

@@ -4,8 +4,8 @@ use resp_codec::Protocol;
 
 use super::client::printable_name;
 use super::prelude::*;
-use crate::engine::client::Replies;
 use crate::engine::login::Login;
+use crate::engine::sessions::Replies;
 
 const BEFORE_LOGIN: Flags = ANYTIME | FAST | NO_AUTH | ALLOW_BUSY;
 
@@ -87,7 +87,7 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
 }
 
 fn reset(control: &mut Control, _: Args) -> Outcome {
-    control.engine.withdraw(control.caller);
+    control.engine.sessions.withdraw(control.caller);
     control.client().login = Login::anonymous(&control.engine.config.users);
     let client = control.client();
     (client.database, client.protocol, client.replies) = (0, Protocol::Resp2, Replies::On);
@@ -98,6 +98,6 @@ fn reset(control: &mut Control, _: Args) -> Outcome {
 }
 
 fn quit(control: &mut Control, _: Args) -> Outcome {
-    control.engine.close_after_output(control.caller);
+    control.engine.sessions.close_after_output(control.caller);
     control.reply.ok()
 }

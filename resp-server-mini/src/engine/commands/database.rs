@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use crate::engine::Engine;
-use crate::engine::client::Replies;
+use crate::engine::sessions::Replies;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("dbsize", 1, READONLY | FAST, dbsize),
@@ -15,11 +15,11 @@ pub(super) const COMMANDS: &[Command] = &[
 impl Engine {
     pub(in crate::engine) fn flush(&mut self, databases: std::ops::Range<usize>) {
         for database in databases {
-            self.break_watches_on_existing(database, &[database]);
-            self.waiters.note_all_changed(database);
+            self.sessions.break_watches_on_existing(&self.keyspace, database, &[database]);
+            self.sessions.waiters.note_all_changed(database);
             self.keyspace.flush(database);
         }
-        self.invalidate_everything();
+        self.sessions.invalidate_everything();
     }
 }
 
@@ -44,7 +44,7 @@ fn flushdb(control: &mut Control, args: Args) -> Outcome {
 fn confirm_flush(control: &mut Control) -> Outcome {
     // Otherwise the push would be silenced along with the reply.
     if !control.origin.is_nested() && control.client().replies == Replies::On {
-        control.engine.take_pushes(control.caller, control.reply);
+        control.engine.sessions.take_pushes(control.caller, control.reply);
     }
     control.reply.ok()
 }
@@ -66,8 +66,8 @@ fn swapdb(control: &mut Control, mut args: Args) -> Outcome {
     let both = [first.database(&engine.keyspace)?, second.database(&engine.keyspace)?];
     if both[0] != both[1] {
         for database in both {
-            engine.break_watches_on_existing(database, &both);
-            engine.waiters.note_all_changed(database);
+            engine.sessions.break_watches_on_existing(&engine.keyspace, database, &both);
+            engine.sessions.waiters.note_all_changed(database);
         }
         engine.keyspace.swap(both[0], both[1]);
     }

@@ -103,7 +103,7 @@ fn protocol(control: &mut Control, mut args: Args) -> Outcome {
         }
         "PUSH" if reply.is_resp3() => {
             reply.put("Some real reply following the push reply");
-            control.engine.deliver(control.caller, |_, push| {
+            control.engine.sessions.deliver(control.caller, |push| {
                 push.encoder().push(2);
                 push.field("server-cpu-usage", 42_i64);
             });

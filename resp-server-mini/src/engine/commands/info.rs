@@ -4,8 +4,8 @@ use std::fmt::{Display, Write};
 
 use super::prelude::*;
 use crate::config::syntax::{OneOf, Syntax};
-use crate::engine::client::{Activity, Client};
-use crate::engine::pubsub::Scope;
+use crate::engine::sessions::Scope;
+use crate::engine::sessions::{Activity, Client};
 use crate::engine::stats::CommandStats;
 use crate::engine::{Engine, table};
 use crate::keyspace::{Database, Policy};
@@ -94,22 +94,22 @@ fn server(engine: &Engine, fields: &mut Fields) {
 }
 
 fn clients(engine: &Engine, fields: &mut Fields) {
-    let keys = engine.clients.keys();
+    let keys = engine.sessions.clients.keys();
     let count = |is_counted: fn(&Client) -> bool| {
-        keys.iter().filter(|&&key| is_counted(&engine.clients[key])).count()
+        keys.iter().filter(|&&key| is_counted(&engine.sessions.clients[key])).count()
     };
     fields.add("connected_clients", keys.len());
-    fields.add("maxclients", engine.config.max_clients);
+    fields.add("maxclients", engine.config.clients.max);
     fields.add(
         "blocked_clients",
         count(|client| matches!(client.activity, Activity::Blocked(_) | Activity::Paused)),
     );
-    fields.add("tracking_clients", engine.trackers.clients.len());
+    fields.add("tracking_clients", engine.sessions.trackers.clients.len());
     fields.add("pubsub_clients", count(Client::is_subscribed));
     fields.add("watching_clients", count(|client| !client.watching.keys.is_empty()));
-    fields.add("total_watched_keys", engine.watches.len());
-    fields.add("total_blocking_keys", engine.waiters.key_count());
-    fields.add("total_blocking_keys_on_nokey", engine.waiters.count_waking_without_key());
+    fields.add("total_watched_keys", engine.sessions.watches.len());
+    fields.add("total_blocking_keys", engine.sessions.waiters.key_count());
+    fields.add("total_blocking_keys_on_nokey", engine.sessions.waiters.count_waking_without_key());
 }
 
 fn memory(engine: &Engine, fields: &mut Fields) {
@@ -127,29 +127,30 @@ fn memory(engine: &Engine, fields: &mut Fields) {
 
 fn stats(engine: &Engine, fields: &mut Fields) {
     let (stats, keys) = (&engine.stats, &engine.keyspace.stats);
+    let traffic = &engine.sessions.traffic;
     let commands: u64 = stats.commands.iter().map(|command| command.calls).sum();
-    fields.add("total_connections_received", stats.connections);
+    fields.add("total_connections_received", traffic.connections);
     fields.add("total_commands_processed", commands);
-    fields.add("total_net_input_bytes", stats.input_bytes);
-    fields.add("total_net_output_bytes", stats.output_bytes);
-    fields.add("rejected_connections", stats.rejected_connections);
+    fields.add("total_net_input_bytes", traffic.input_bytes);
+    fields.add("total_net_output_bytes", traffic.output_bytes);
+    fields.add("rejected_connections", traffic.rejected_connections);
     fields.add("expired_subkeys", keys.expired_fields);
     fields.add("expired_keys", keys.expired_keys);
     fields.add("evicted_keys", keys.evicted_keys);
     fields.add("evicted_scripts", stats.evicted_scripts);
     fields.add("keyspace_hits", keys.hits);
     fields.add("keyspace_misses", keys.misses);
-    fields.add("pubsub_channels", engine.pubsub.of(Scope::Channel).len());
-    fields.add("pubsub_patterns", engine.pubsub.of(Scope::Pattern).len());
-    fields.add("pubsubshard_channels", engine.pubsub.of(Scope::Shard).len());
+    fields.add("pubsub_channels", engine.sessions.pubsub.of(Scope::Channel).len());
+    fields.add("pubsub_patterns", engine.sessions.pubsub.of(Scope::Pattern).len());
+    fields.add("pubsubshard_channels", engine.sessions.pubsub.of(Scope::Shard).len());
     fields.add("total_forks", 0);
     fields.add("migrate_cached_sockets", 0);
-    for (name, size) in ["keys", "items", "prefixes"].iter().zip(engine.trackers.sizes()) {
+    for (name, size) in ["keys", "items", "prefixes"].iter().zip(engine.sessions.trackers.sizes()) {
         fields.add(format_args!("tracking_total_{name}"), size);
     }
     fields.add("total_error_replies", stats.errors);
-    fields.add("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
-    fields.add("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+    fields.add("client_query_buffer_limit_disconnections", traffic.input_limit_disconnections);
+    fields.add("client_output_buffer_limit_disconnections", traffic.output_limit_disconnections);
 }
 
 fn replication(_: &Engine, fields: &mut Fields) {

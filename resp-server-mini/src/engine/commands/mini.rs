@@ -83,8 +83,8 @@ fn fault(control: &mut Control, mut args: Args) -> Outcome {
         };
     }
     let injection = control.engine.inject(fault)?;
-    control.engine.screen.numbered.push(injection);
-    control.reply.send(control.engine.screen.numbered.len() - 1)
+    control.engine.faults.numbered.push(injection);
+    control.reply.send(control.engine.faults.numbered.len() - 1)
 }
 
 fn effect(args: &mut Args) -> Outcome<Fault> {
@@ -111,6 +111,6 @@ fn effect(args: &mut Args) -> Outcome<Fault> {
 fn hits(control: &mut Control, mut args: Args) -> Outcome {
     check_enabled(control)?;
     let id = usize::try_from(args.int()?).ok();
-    let injection = id.and_then(|id| control.engine.screen.numbered.get(id));
+    let injection = id.and_then(|id| control.engine.faults.numbered.get(id));
     control.reply.send(injection.ok_or(Error::new("ERR no fault has that id"))?.hits())
 }

@@ -11,15 +11,15 @@ mod debug;
 mod info;
 mod memory;
 mod mini;
-mod onlookers;
+mod monitor;
 mod pubsub;
 mod save;
 mod shutdown;
 mod tracking;
 pub(super) mod transaction;
 
-use super::client::Client;
 use super::dispatch::Origin;
+use super::sessions::Client;
 use super::{ClientKey, Engine};
 use crate::commands::spec::{Family, Group};
 use crate::commands::{Args, Error, Outcome, Reply};
@@ -61,7 +61,7 @@ pub(super) const FAMILIES: &[Family<Handler>] = &[
             info::COMMANDS,
             memory::COMMANDS,
             mini::COMMANDS,
-            onlookers::COMMANDS,
+            monitor::COMMANDS,
             shutdown::COMMANDS,
         ],
     },
@@ -70,7 +70,7 @@ pub(super) const FAMILIES: &[Family<Handler>] = &[
 ];
 
 /// One run of one command that may use the whole engine.
-pub(super) struct Control<'a> {
+pub(crate) struct Control<'a> {
     pub(super) engine: &'a mut Engine,
     pub(super) caller: ClientKey,
     pub(super) reply: &'a mut Reply,
@@ -82,7 +82,7 @@ pub(super) struct Control<'a> {
 
 impl Control<'_> {
     fn client(&mut self) -> &mut Client {
-        &mut self.engine.clients[self.caller]
+        &mut self.engine.sessions.clients[self.caller]
     }
 
     /// Whether the caller may run a command that is off by default.

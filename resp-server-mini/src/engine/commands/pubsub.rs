@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 use crate::commands::Reply;
-use crate::engine::client::Replies;
-use crate::engine::pubsub::Scope::{self, Channel, Pattern, Shard};
+use crate::engine::sessions::Replies;
+use crate::engine::sessions::Scope::{self, Channel, Pattern, Shard};
 use crate::glob;
 
 const LEAVE: Flags = PUBSUB | ANYTIME | WHILE_SUBSCRIBED;
@@ -45,10 +45,10 @@ fn confirm(control: &mut Control, scope: Scope, name: Option<&[u8]>) {
         reply.put(count);
     };
     // A confirmation is a push, so CLIENT REPLY does not silence it.
-    if control.engine.clients[control.caller].replies == Replies::On {
+    if control.engine.sessions.clients[control.caller].replies == Replies::On {
         write(control.reply);
     } else {
-        control.engine.deliver(control.caller, |_, reply| write(reply));
+        control.engine.sessions.deliver(control.caller, |reply| write(reply));
     }
 }
 
@@ -57,7 +57,7 @@ fn subscribe(control: &mut Control, names: Args, scope: Scope) -> Outcome {
         return Err(Error::new("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client"));
     }
     for name in names.rest() {
-        control.engine.subscribe(control.caller, scope, name);
+        control.engine.sessions.subscribe(control.caller, scope, name);
         confirm(control, scope, Some(name));
     }
     Ok(())
@@ -72,7 +72,7 @@ fn unsubscribe(control: &mut Control, names: Args, scope: Scope) -> Outcome {
         confirm(control, scope, None);
     }
     for name in names {
-        control.engine.unsubscribe(control.caller, scope, &name);
+        control.engine.sessions.unsubscribe(control.caller, scope, &name);
         confirm(control, scope, Some(&name));
     }
     Ok(())
@@ -80,13 +80,13 @@ fn unsubscribe(control: &mut Control, names: Args, scope: Scope) -> Outcome {
 
 fn publish(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {
     let [channel, message] = args.take()?;
-    control.reply.send(control.engine.publish(scope, channel, message))
+    control.reply.send(control.engine.sessions.publish(scope, channel, message))
 }
 
 fn channels(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {
     let pattern = args.optional();
     args.end().map_err(|_| control.bad_subcommand())?;
-    let names = control.engine.pubsub.of(scope).keys();
+    let names = control.engine.sessions.pubsub.of(scope).keys();
     let names: Vec<_> =
         names.filter(|name| pattern.is_none_or(|pattern| glob::matches(pattern, name))).collect();
     control.reply.list(names)
@@ -96,13 +96,13 @@ fn numsub(control: &mut Control, names: Args, scope: Scope) -> Outcome {
     control.reply.array(names.len() * 2);
     for &name in names.rest() {
         control.reply.put(name);
-        control
-            .reply
-            .put(control.engine.pubsub.of(scope).get(name).map_or(0, |clients| clients.len()));
+        control.reply.put(
+            control.engine.sessions.pubsub.of(scope).get(name).map_or(0, |clients| clients.len()),
+        );
     }
     Ok(())
 }
 
 fn numpat(control: &mut Control, _: Args) -> Outcome {
-    control.reply.send(control.engine.pubsub.of(Pattern).len())
+    control.reply.send(control.engine.sessions.pubsub.of(Pattern).len())
 }

@@ -25,7 +25,11 @@ impl Engine {
 
     /// Closes every client behind the replies that it is owed, and has the host stop.
     fn stop(&mut self) {
-        self.clients.keys().into_iter().for_each(|key| self.close_after_output(key));
+        self.sessions
+            .clients
+            .keys()
+            .into_iter()
+            .for_each(|key| self.sessions.close_after_output(key));
         // A stopped engine may be kept for a restart, and must not save meanwhile.
         self.config.snapshots.rules.clear();
         self.host.stop();

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::client::on_or_off;
 use super::prelude::*;
-use crate::engine::client::Client;
-use crate::engine::tracking::{Mode, Tracking};
+use crate::engine::sessions::Client;
+use crate::engine::sessions::{Mode, Tracking};
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("client|tracking", -3, ANYTIME, tracking),
@@ -34,7 +34,8 @@ fn tracking(control: &mut Control, mut args: Args) -> Outcome {
             "REDIRECT" => {
                 let id = args.int()?.cast_unsigned();
                 let missing = Error::new("ERR The client ID you want redirect to does not exist");
-                new.redirect = Some(control.engine.clients.with_id(id).map(|_| id).ok_or(missing)?);
+                new.redirect =
+                    Some(control.engine.sessions.clients.with_id(id).map(|_| id).ok_or(missing)?);
             }
             "PREFIX" => prefixes.push(args.next()?),
             "BCAST" => broadcast = true,
@@ -45,7 +46,7 @@ fn tracking(control: &mut Control, mut args: Args) -> Outcome {
         }
     }
     if !is_on? {
-        control.engine.stop_tracking(control.caller);
+        control.engine.sessions.stop_tracking(control.caller);
         return control.reply.ok();
     }
 
@@ -73,7 +74,8 @@ fn tracking(control: &mut Control, mut args: Args) -> Outcome {
         new.prefixes = old.map(|old| old.prefixes.clone()).unwrap_or_default();
         add_prefixes(&mut new.prefixes, &prefixes)?;
     }
-    control.engine.start_tracking(control.caller, new);
+    control.engine.sessions.start_tracking(control.caller, new);
+    control.engine.review_interest();
     control.reply.ok()
 }
 
@@ -131,7 +133,7 @@ fn caching(control: &mut Control, mut args: Args) -> Outcome {
 }
 
 fn trackinginfo(control: &mut Control, _: Args) -> Outcome {
-    let (client, off) = (&control.engine.clients[control.caller], Tracking::default());
+    let (client, off) = (&control.engine.sessions.clients[control.caller], Tracking::default());
     let tracking = client.tracking.as_deref().unwrap_or(&off);
     let flags = [
         (if client.tracking.is_some() { "on" } else { "off" }, true),

@@ -16,7 +16,7 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 #[derive(Default)]
-pub(in crate::engine) struct Transaction {
+pub(crate) struct Transaction {
     queue: Vec<(&'static table::Command, Vec<Vec<u8>>)>,
     /// The memory that the queue takes. It counts toward the query buffer's limit.
     pub(in crate::engine) bytes: usize,
@@ -40,7 +40,7 @@ impl Engine {
         request: &[&[u8]],
         reply: &mut Reply,
     ) {
-        if let Some(transaction) = &mut self.clients[key].transaction {
+        if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.bytes +=
                 request.iter().map(|sent| size_of::<Vec<u8>>() + sent.len()).sum::<usize>();
             transaction.flags |= command.spec.flags;
@@ -49,9 +49,21 @@ impl Engine {
         reply.encoder().simple(b"QUEUED");
     }
 
-    pub(in crate::engine) fn discard_transaction(&mut self, key: ClientKey) {
-        self.clients[key].transaction = None;
-        self.unwatch(key);
+    fn watch(&mut self, client: ClientKey, key: &[u8]) {
+        // A key that has expired already goes now, so that its going does not count as a write.
+        self.keyspace.quiet_slot(key);
+        self.pass_on_notices();
+        self.sessions.watch(client, self.keyspace.selected(), key);
+        self.review_interest();
+    }
+
+    /// Whether no key that a client watches has been written or has expired.
+    fn watches_hold(&mut self, client: ClientKey) -> bool {
+        for (database, key) in &self.sessions.clients[client].watching.keys {
+            self.keyspace.within(*database, |keyspace| keyspace.quiet_slot(key).exists());
+        }
+        self.pass_on_notices();
+        !self.sessions.clients[client].watching.is_broken
     }
 }
 
@@ -68,7 +80,7 @@ fn exec(control: &mut Control, _: Args) -> Outcome {
         control.client().transaction.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
     let Control { engine, caller, reply, .. } = control;
     let watches_hold = engine.watches_hold(*caller);
-    engine.unwatch(*caller);
+    engine.sessions.unwatch(*caller);
     if transaction.is_doomed {
         return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));
     }
@@ -95,7 +107,7 @@ fn discard(control: &mut Control, _: Args) -> Outcome {
     if control.client().transaction.is_none() {
         return Err(Error::new("ERR DISCARD without MULTI"));
     }
-    control.engine.discard_transaction(control.caller);
+    control.engine.sessions.discard_transaction(control.caller);
     control.reply.ok()
 }
 
@@ -108,6 +120,6 @@ fn watch(control: &mut Control, keys: Args) -> Outcome {
 }
 
 fn unwatch(control: &mut Control, _: Args) -> Outcome {
-    control.engine.unwatch(control.caller);
+    control.engine.sessions.unwatch(control.caller);
     control.reply.ok()
 }

@@ -99,9 +99,9 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
         has_written: false,
         is_killed: false,
     });
-    let (database, start) = (engine.clients[*caller].database, reply.begin(true));
+    let (database, start) = (engine.sessions.clients[*caller].database, reply.begin(true));
     let outcome = program.code.run(engine, &program.name, inputs, reply);
-    engine.clients[*caller].database = database;
+    engine.sessions.clients[*caller].database = database;
     engine.scripting.running = None;
 
     match outcome {

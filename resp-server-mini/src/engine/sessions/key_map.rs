@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-pub(super) struct KeyMap<T>(BTreeMap<usize, BTreeMap<Vec<u8>, T>>);
+pub(crate) struct KeyMap<T>(BTreeMap<usize, BTreeMap<Vec<u8>, T>>);
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
@@ -11,31 +11,31 @@ impl<T> Default for KeyMap<T> {
 }
 
 impl<T: Default> KeyMap<T> {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.values().map(BTreeMap::len).sum()
     }
 
-    pub(super) fn values(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
         self.0.values().flat_map(BTreeMap::values)
     }
 
-    pub(super) fn keys(&self, database: usize) -> Vec<Vec<u8>> {
+    pub(crate) fn keys(&self, database: usize) -> Vec<Vec<u8>> {
         self.0.get(&database).into_iter().flat_map(BTreeMap::keys).cloned().collect()
     }
 
-    pub(super) fn get_mut(&mut self, database: usize, key: &[u8]) -> Option<&mut T> {
+    pub(crate) fn get_mut(&mut self, database: usize, key: &[u8]) -> Option<&mut T> {
         self.0.get_mut(&database)?.get_mut(key)
     }
 
-    pub(super) fn get_or_add(&mut self, database: usize, key: &[u8]) -> &mut T {
+    pub(crate) fn get_or_add(&mut self, database: usize, key: &[u8]) -> &mut T {
         self.0.entry(database).or_default().entry(key.to_vec()).or_default()
     }
 
-    pub(super) fn remove(&mut self, database: usize, key: &[u8]) -> Option<T> {
+    pub(crate) fn remove(&mut self, database: usize, key: &[u8]) -> Option<T> {
         let keys = self.0.get_mut(&database)?;
         let removed = keys.remove(key);
         if keys.is_empty() {
@@ -45,7 +45,7 @@ impl<T: Default> KeyMap<T> {
     }
 
     /// Changes a key's item, and removes it if `is_spent` then says so.
-    pub(super) fn remove_if(
+    pub(crate) fn remove_if(
         &mut self,
         database: usize,
         key: &[u8],

@@ -6,23 +6,23 @@ use std::collections::BTreeSet;
 use std::mem;
 
 use super::client::Activity;
-use super::table::Command;
-use super::{ClientKey, Engine};
+use super::{ClientKey, Sessions};
 use crate::commands::spec::{CONTROL, MAY_WRITE, WRITE};
+use crate::engine::table::Command;
 
 /// The end of a stall that the clock never reaches. Such a client is sent nothing more.
-pub(super) const FOR_EVER: i64 = i64::MAX;
+pub(crate) const FOR_EVER: i64 = i64::MAX;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pause {
+pub(crate) struct Pause {
     /// In Unix microseconds.
-    pub(super) until: i64,
-    pub(super) holds_reads: bool,
+    pub(crate) until: i64,
+    pub(crate) holds_reads: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Holds {
-    pub(super) pause: Option<Pause>,
+pub(crate) struct Holds {
+    pub(crate) pause: Option<Pause>,
     /// In order of arrival.
     paused: Vec<ClientKey>,
     /// By the time of their release.
@@ -30,28 +30,28 @@ pub(super) struct Holds {
 }
 
 impl Holds {
-    pub(super) fn next_deadline(&self) -> Option<i64> {
+    pub(crate) fn next_deadline(&self) -> Option<i64> {
         let stalled = self.stalled.first().map(|&(until, _)| until);
         stalled.into_iter().chain(self.pause.map(|pause| pause.until)).min()
     }
 }
 
-impl Engine {
+impl Sessions {
     /// A pause never shortens or loosens the one that is in force.
-    pub(super) fn pause(&mut self, new: Pause) {
+    pub(crate) fn pause(&mut self, new: Pause) {
         let old = self.holds.pause.unwrap_or(new);
         let (until, holds_reads) = (old.until.max(new.until), old.holds_reads || new.holds_reads);
         self.holds.pause = Some(Pause { until, holds_reads });
     }
 
-    pub(super) fn unpause(&mut self) {
+    pub(crate) fn unpause(&mut self) {
         self.holds.pause = None;
         mem::take(&mut self.holds.paused).into_iter().for_each(|key| self.release(key));
     }
 
     /// Holds a client if `command` has to wait for the pause to end, and says so.
     #[inline]
-    pub(super) fn hold_if_paused(&mut self, key: ClientKey, command: &Command) -> bool {
+    pub(crate) fn hold_if_paused(&mut self, key: ClientKey, command: &Command) -> bool {
         let Some(pause) = self.holds.pause else { return false };
         let client = &mut self.clients[key];
         let flags = match (&client.transaction, command.spec.name) {
@@ -69,7 +69,7 @@ impl Engine {
     }
 
     /// Holds a client until a time in Unix microseconds.
-    pub(super) fn stall(&mut self, key: ClientKey, until: i64) {
+    pub(crate) fn stall(&mut self, key: ClientKey, until: i64) {
         let client = &mut self.clients[key];
         (client.activity, client.was_held) = (Activity::Stalled { until }, true);
         self.holds.stalled.insert((until, key));
@@ -81,7 +81,7 @@ impl Engine {
         !matches!(self.clients[key].activity, Activity::Stalled { .. })
     }
 
-    pub(super) fn release_due(&mut self) {
+    pub(crate) fn release_due(&mut self) {
         if self.holds.pause.is_some_and(|pause| pause.until <= self.now) {
             self.unpause();
         }
@@ -93,7 +93,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn forget_hold(&mut self, key: ClientKey) {
+    pub(crate) fn forget_hold(&mut self, key: ClientKey) {
         match self.clients[key].activity {
             Activity::Paused => self.holds.paused.retain(|&held| held != key),
             Activity::Stalled { until } => drop(self.holds.stalled.remove(&(until, key))),

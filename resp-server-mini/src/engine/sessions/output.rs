@@ -7,22 +7,23 @@ use std::time::Duration;
 
 use super::client::{Activity, Clients};
 use super::holding::FOR_EVER;
-use super::{ClientKey, Engine};
+use super::{ClientKey, Sessions};
 use crate::commands::{Error, Reply};
+use crate::fault::Damage;
 
 /// A client with this much unsent runs no more requests until it has read half. Its requests are
 /// still taken in, so a client that writes a whole pipeline before it reads does not deadlock.
-pub(super) const BACKLOG: usize = 64 << 20;
+pub(crate) const BACKLOG: usize = 64 << 20;
 /// What holds where `client-output-buffer-limit` sets no limit: more than a backlog and a reply.
 const MAX_UNSENT: usize = (1 << 30) + 2 * BACKLOG;
 /// Room that an empty buffer keeps.
-pub(super) const RETAINED: usize = 128 << 10;
+pub(crate) const RETAINED: usize = 128 << 10;
 
 #[derive(Default)]
-pub(super) struct Output {
+pub(crate) struct Output {
     /// While the client is running, only what others have pushed to it meanwhile.
-    pub(super) buffer: Vec<u8>,
-    pub(super) sent: usize,
+    pub(crate) buffer: Vec<u8>,
+    pub(crate) sent: usize,
     is_listed: bool,
     /// Since when it has been over its soft limit, in Unix microseconds.
     over_limit_since: Option<i64>,
@@ -31,11 +32,11 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub(super) fn unsent(&self) -> usize {
+    pub(crate) fn unsent(&self) -> usize {
         self.buffer.len().saturating_sub(self.sent)
     }
 
-    pub(super) fn trickle(&mut self, part: Range<usize>, gap: Duration) {
+    pub(crate) fn trickle(&mut self, part: Range<usize>, gap: Duration) {
         if !part.is_empty() {
             self.slow_parts.push_back((part, gap));
         }
@@ -52,7 +53,7 @@ impl Output {
 
     /// Gives the gap to leave before the next write, if any.
     #[inline]
-    fn advance(&mut self, len: usize) -> Option<Duration> {
+    pub(crate) fn advance(&mut self, len: usize) -> Option<Duration> {
         self.sent += len;
         let slow = self.slow_parts.front().filter(|(part, _)| self.sent > part.start).cloned();
         if slow.as_ref().is_some_and(|(part, _)| self.sent >= part.end) {
@@ -72,14 +73,14 @@ impl Output {
 
 impl Clients {
     #[inline]
-    pub(super) fn flush_later(&mut self, key: ClientKey) {
+    pub(crate) fn flush_later(&mut self, key: ClientKey) {
         if !mem::replace(&mut self[key].output.is_listed, true) {
             self.to_flush.push(key);
         }
     }
 }
 
-impl Engine {
+impl Sessions {
     /// A client that has new output or is closing.
     #[inline]
     pub(crate) fn poll_flushable(&mut self) -> Option<ClientKey> {
@@ -108,41 +109,26 @@ impl Engine {
         self.clients[key].is_closing && self.output(key).is_empty()
     }
 
-    /// Notes that the first `len` bytes of [`Self::output`] were sent. Gives the real time to wait
-    /// before the next write, if a fault asks for that.
-    #[inline]
-    pub(crate) fn sent(&mut self, key: ClientKey, len: usize) -> Option<Duration> {
-        self.stats.output_bytes += len as u64;
-        let client = &mut self.clients[key];
-        client.last_active = self.now;
-        let gap = client.output.advance(len);
-        if matches!(client.activity, Activity::Backlogged) && client.output.unsent() <= BACKLOG / 2
-        {
-            self.entered(|engine| engine.release(key));
-        }
-        gap
-    }
-
     /// Writes to a client outside its own run of requests. A running client gets it behind the
     /// reply that is being written, never inside it.
-    pub(super) fn deliver<R>(
-        &mut self,
-        key: ClientKey,
-        write: impl FnOnce(&mut Self, &mut Reply) -> R,
-    ) -> R {
-        let client = &mut self.clients[key];
-        if matches!(client.activity, Activity::Stalled { until: FOR_EVER }) {
-            return write(self, &mut Reply::new(Vec::new(), resp_codec::Protocol::Resp2));
+    pub(crate) fn deliver(&mut self, key: ClientKey, write: impl FnOnce(&mut Reply)) {
+        if !matches!(self.clients[key].activity, Activity::Stalled { until: FOR_EVER }) {
+            let mut reply = self.take_output(key);
+            write(&mut reply);
+            self.restore_output(key, reply);
         }
-        let mut reply = Reply::new(mem::take(&mut client.output.buffer), client.protocol);
-        let result = write(self, &mut reply);
-        self.restore_output(key, reply);
-        result
+    }
+
+    /// Takes a client's unsent bytes to add to, until [`Self::restore_output`].
+    #[inline]
+    pub(crate) fn take_output(&mut self, key: ClientKey) -> Reply {
+        let client = &mut self.clients[key];
+        Reply::new(mem::take(&mut client.output.buffer), client.protocol)
     }
 
     /// Moves what has been pushed to a running client into its replies.
     #[inline]
-    pub(super) fn take_pushes(&mut self, key: ClientKey, reply: &mut Reply) {
+    pub(crate) fn take_pushes(&mut self, key: ClientKey, reply: &mut Reply) {
         let pushed = &mut self.clients[key].output.buffer;
         if !pushed.is_empty() {
             reply.encoded(&mem::take(pushed));
@@ -151,7 +137,7 @@ impl Engine {
 
     /// Puts a client's replies back, ahead of whatever was pushed to it while they were out.
     #[inline]
-    pub(super) fn restore_output(&mut self, key: ClientKey, reply: Reply) {
+    pub(crate) fn restore_output(&mut self, key: ClientKey, reply: Reply) {
         let output = &mut self.clients[key].output;
         let pushed = mem::replace(&mut output.buffer, reply.into_bytes());
         output.buffer.extend_from_slice(&pushed);
@@ -160,11 +146,11 @@ impl Engine {
     }
 
     #[inline]
-    pub(super) fn enforce_output_limit(&mut self, key: ClientKey) {
+    pub(crate) fn enforce_output_limit(&mut self, key: ClientKey) {
         let client = &mut self.clients[key];
         let limit = match client.is_subscribed() {
-            true => self.config.pubsub_output_limit,
-            false => self.config.normal_output_limit,
+            true => self.limits.pubsub_output,
+            false => self.limits.normal_output,
         };
         let (output, hard) =
             (&mut client.output, if limit.hard == 0 { MAX_UNSENT } else { limit.hard });
@@ -172,25 +158,40 @@ impl Engine {
         output.over_limit_since = is_over_soft.then(|| output.over_limit_since.unwrap_or(self.now));
         let is_overdue = |since| (self.now - since) / 1_000_000 > limit.soft_seconds.cast_signed();
         if output.unsent() >= hard || output.over_limit_since.is_some_and(is_overdue) {
-            self.stats.output_limit_disconnections += 1;
+            self.traffic.output_limit_disconnections += 1;
             self.close(key);
         }
     }
 
+    /// Does to the reply that begins at `start` what a fault has in store for it, if anything.
+    #[inline]
+    pub(crate) fn damage_reply(&mut self, key: ClientKey, reply: &mut Reply, start: usize) {
+        let (client, end) = (&mut self.clients[key], reply.bytes().len());
+        match client.damage.take() {
+            None => {}
+            Some(Damage::Trickle(gap)) => client.output.trickle(start..end, gap),
+            Some(Damage::Cut(bytes)) => {
+                reply.truncate(start + bytes.min((end - start).saturating_sub(1)));
+                client.output.buffer.clear();
+                self.close_after_output(key);
+            }
+        }
+    }
+
     /// Sends a client a last error, and closes it after that.
-    pub(super) fn dismiss(&mut self, key: ClientKey, error: &Error) {
-        self.deliver(key, |_, reply| reply.error(error));
+    pub(crate) fn dismiss(&mut self, key: ClientKey, error: &Error) {
+        self.deliver(key, |reply| reply.error(error));
         self.close_after_output(key);
     }
 
-    pub(super) fn close_after_output(&mut self, key: ClientKey) {
+    pub(crate) fn close_after_output(&mut self, key: ClientKey) {
         self.withdraw(key);
         self.clients[key].is_closing = true;
         self.clients.flush_later(key);
     }
 
     /// Closes a client, and drops what it has not been sent.
-    pub(super) fn close(&mut self, key: ClientKey) {
+    pub(crate) fn close(&mut self, key: ClientKey) {
         self.close_after_output(key);
         let output = &mut self.clients[key].output;
         // Past any end, so that replies that are out on the stack are dropped too.

@@ -7,26 +7,26 @@ use std::mem;
 
 use resp_codec::Protocol;
 
-use super::table::Command;
-use super::{ClientKey, Engine};
+use super::{ClientKey, Sessions};
 use crate::commands::spec::{Group, READONLY};
+use crate::engine::table::Command;
 
 /// One client's options of `CLIENT TRACKING`.
 #[derive(Default)]
-pub(super) struct Tracking {
-    pub(super) mode: Mode,
+pub(crate) struct Tracking {
+    pub(crate) mode: Mode,
     /// Only in [`Mode::Broadcast`], where there is at least one.
-    pub(super) prefixes: BTreeSet<Vec<u8>>,
+    pub(crate) prefixes: BTreeSet<Vec<u8>>,
     /// The id of the client that gets the messages.
-    pub(super) redirect: Option<u64>,
-    pub(super) is_redirect_broken: bool,
-    pub(super) skips_own_writes: bool,
+    pub(crate) redirect: Option<u64>,
+    pub(crate) is_redirect_broken: bool,
+    pub(crate) skips_own_writes: bool,
     /// `CLIENT CACHING` has made an exception of the next command.
-    pub(super) has_exception: bool,
+    pub(crate) has_exception: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Mode {
+pub(crate) enum Mode {
     #[default]
     Reads,
     OptIn,
@@ -42,8 +42,8 @@ struct Audience {
 }
 
 #[derive(Default)]
-pub(super) struct Trackers {
-    pub(super) clients: BTreeSet<ClientKey>,
+pub(crate) struct Trackers {
+    pub(crate) clients: BTreeSet<ClientKey>,
     /// The ids of each key's readers. Some may have gone since.
     readers: BTreeMap<Vec<u8>, BTreeSet<u64>>,
     by_prefix: BTreeMap<Vec<u8>, Audience>,
@@ -51,22 +51,21 @@ pub(super) struct Trackers {
 
 impl Trackers {
     /// For `INFO`: keys, readers of keys, and prefixes.
-    pub(super) fn sizes(&self) -> [usize; 3] {
+    pub(crate) fn sizes(&self) -> [usize; 3] {
         [self.readers.len(), self.readers.values().map(BTreeSet::len).sum(), self.by_prefix.len()]
     }
 }
 
-impl Engine {
-    pub(super) fn start_tracking(&mut self, key: ClientKey, tracking: Tracking) {
+impl Sessions {
+    pub(crate) fn start_tracking(&mut self, key: ClientKey, tracking: Tracking) {
         for prefix in &tracking.prefixes {
             self.trackers.by_prefix.entry(prefix.clone()).or_default().clients.insert(key);
         }
         self.clients[key].tracking = Some(Box::new(tracking));
         self.trackers.clients.insert(key);
-        self.review_interest();
     }
 
-    pub(super) fn stop_tracking(&mut self, key: ClientKey) {
+    pub(crate) fn stop_tracking(&mut self, key: ClientKey) {
         let Some(tracking) = self.clients[key].tracking.take() else { return };
         let trackers = &mut self.trackers;
         for prefix in &tracking.prefixes {
@@ -79,11 +78,10 @@ impl Engine {
         if trackers.clients.is_empty() {
             trackers.readers.clear();
         }
-        self.review_interest();
     }
 
     /// Notes the keys that a command has read. A script's are noted by its own commands.
-    pub(super) fn track_reads(&mut self, key: ClientKey, command: &Command, request: &[&[u8]]) {
+    pub(crate) fn track_reads(&mut self, key: ClientKey, command: &Command, request: &[&[u8]]) {
         let client = &self.clients[key];
         let is_tracked = client.tracking.as_ref().is_some_and(|tracking| match tracking.mode {
             Mode::Reads => true,
@@ -101,7 +99,7 @@ impl Engine {
 
     /// Ends what `CLIENT CACHING` asked for, once a whole command or transaction has used it.
     #[inline]
-    pub(super) fn end_caching_exception(&mut self, key: ClientKey, command: &Command) {
+    pub(crate) fn end_caching_exception(&mut self, key: ClientKey, command: &Command) {
         let client = &mut self.clients[key];
         if let Some(tracking) = &mut client.tracking {
             tracking.has_exception &=
@@ -109,8 +107,8 @@ impl Engine {
         }
     }
 
-    pub(super) fn limit_tracked_keys(&mut self) {
-        while (1..self.trackers.readers.len()).contains(&self.config.max_tracked_keys)
+    pub(crate) fn limit_tracked_keys(&mut self) {
+        while (1..self.trackers.readers.len()).contains(&self.limits.tracked_keys)
             && let Some((name, readers)) = self.trackers.readers.pop_first()
         {
             self.tell_readers(&name, readers, None);
@@ -118,7 +116,7 @@ impl Engine {
     }
 
     /// `writer` is `None` for a change of the server's own, such as an expiry.
-    pub(super) fn invalidate(&mut self, name: &[u8], writer: Option<ClientKey>) {
+    pub(crate) fn invalidate(&mut self, name: &[u8], writer: Option<ClientKey>) {
         for (prefix, audience) in &mut self.trackers.by_prefix {
             if name.starts_with(prefix) {
                 let sole_writer = audience.changed.entry(name.to_vec()).or_insert(writer);
@@ -131,7 +129,7 @@ impl Engine {
     }
 
     /// For when a database is emptied.
-    pub(super) fn invalidate_everything(&mut self) {
+    pub(crate) fn invalidate_everything(&mut self) {
         self.trackers.readers.clear();
         for key in self.trackers.clients.clone() {
             self.send_invalidation(key, None);
@@ -140,7 +138,7 @@ impl Engine {
 
     /// Sends one message for each prefix that has changed in this batch of commands.
     #[inline]
-    pub(super) fn broadcast_invalidations(&mut self) {
+    pub(crate) fn broadcast_invalidations(&mut self) {
         let audiences = self.trackers.by_prefix.values_mut();
         let news: Vec<_> = audiences
             .filter(|audience| !audience.changed.is_empty())
@@ -189,7 +187,7 @@ impl Engine {
             // RESP2 has no other way to say it.
             _ => return,
         };
-        self.deliver(target, |_, reply| {
+        self.deliver(target, |reply| {
             reply.encoder().push(heading.len() + 1);
             heading.iter().for_each(|&part| reply.put(part));
             let _ = match names {
@@ -203,7 +201,7 @@ impl Engine {
         let client = &mut self.clients[key];
         client.tracking.iter_mut().for_each(|tracking| tracking.is_redirect_broken = true);
         if client.protocol == Protocol::Resp3 {
-            self.deliver(key, |_, reply| {
+            self.deliver(key, |reply| {
                 reply.encoder().push(2);
                 reply.field("tracking-redir-broken", id);
             });

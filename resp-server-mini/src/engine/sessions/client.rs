@@ -7,16 +7,16 @@ use std::ops::{Index, IndexMut};
 use resp_codec::Protocol;
 use slab::Slab;
 
-use super::blocking::Blocked;
-use super::commands::transaction::Transaction;
-use super::input::Input;
-use super::login::Login;
 use super::output::Output;
 use super::pubsub::Subscriptions;
-use super::table::Command;
 use super::tracking::Tracking;
+use super::waiters::Blocked;
 use super::watch::Watching;
 use crate::config::Users;
+use crate::engine::commands::transaction::Transaction;
+use crate::engine::input::Input;
+use crate::engine::login::Login;
+use crate::engine::table::Command;
 use crate::fault::Damage;
 
 /// Names a client until it disconnects. Keys are small, and are used again.
@@ -32,13 +32,13 @@ pub(crate) struct Peer {
 }
 
 impl Peer {
-    pub(super) fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self) -> bool {
         let is_loopback = |address: SocketAddr| address.ip().to_canonical().is_loopback();
         self.is_unix || self.address.parse().is_ok_and(is_loopback)
     }
 }
 
-pub(super) enum Activity {
+pub(crate) enum Activity {
     /// It runs a request as soon as one arrives.
     Idle,
     /// Its input and its replies are on the stack.
@@ -56,75 +56,75 @@ pub(super) enum Activity {
 
 /// `CLIENT REPLY`
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Replies {
+pub(crate) enum Replies {
     On,
     Off,
     /// This many commands, the running one included, get no reply.
     Skip(u8),
 }
 
-pub(super) struct Client {
+pub(crate) struct Client {
     /// Never used again, unlike its key.
-    pub(super) id: u64,
-    pub(super) peer: Peer,
-    pub(super) input: Input,
-    pub(super) output: Output,
-    pub(super) activity: Activity,
+    pub(crate) id: u64,
+    pub(crate) peer: Peer,
+    pub(crate) input: Input,
+    pub(crate) output: Output,
+    pub(crate) activity: Activity,
     /// It runs nothing more, and its connection ends once its output is sent.
-    pub(super) is_closing: bool,
+    pub(crate) is_closing: bool,
     /// Its connection ended while it was running.
-    pub(super) is_disconnected: bool,
+    pub(crate) is_disconnected: bool,
     /// Its next request has been logged and held against the faults already.
-    pub(super) was_held: bool,
+    pub(crate) was_held: bool,
     /// What a fault has in store for its next reply.
-    pub(super) damage: Option<Damage>,
+    pub(crate) damage: Option<Damage>,
 
-    pub(super) login: Login,
-    pub(super) protocol: Protocol,
-    pub(super) database: usize,
-    pub(super) name: String,
-    pub(super) library_name: String,
-    pub(super) library_version: String,
-    pub(super) replies: Replies,
-    pub(super) no_touch: bool,
-    pub(super) no_evict: bool,
-    pub(super) transaction: Option<Transaction>,
-    pub(super) watching: Watching,
-    pub(super) subscriptions: Subscriptions,
-    pub(super) tracking: Option<Box<Tracking>>,
-    pub(super) is_monitor: bool,
+    pub(crate) login: Login,
+    pub(crate) protocol: Protocol,
+    pub(crate) database: usize,
+    pub(crate) name: String,
+    pub(crate) library_name: String,
+    pub(crate) library_version: String,
+    pub(crate) replies: Replies,
+    pub(crate) no_touch: bool,
+    pub(crate) no_evict: bool,
+    pub(crate) transaction: Option<Transaction>,
+    pub(crate) watching: Watching,
+    pub(crate) subscriptions: Subscriptions,
+    pub(crate) tracking: Option<Box<Tracking>>,
+    pub(crate) is_monitor: bool,
 
     /// In Unix microseconds, as is `last_active`.
-    pub(super) connected_at: i64,
-    pub(super) last_active: i64,
-    pub(super) last_command: Option<&'static Command>,
-    pub(super) commands_run: u64,
+    pub(crate) connected_at: i64,
+    pub(crate) last_active: i64,
+    pub(crate) last_command: Option<&'static Command>,
+    pub(crate) commands_run: u64,
 }
 
 impl Client {
     #[inline]
-    pub(super) fn is_subscribed(&self) -> bool {
+    pub(crate) fn is_subscribed(&self) -> bool {
         !self.subscriptions.is_empty()
     }
 
     /// Whether its silence is the server's doing, or is to be expected of it.
-    pub(super) fn may_idle(&self) -> bool {
+    pub(crate) fn may_idle(&self) -> bool {
         let is_up_to_it = matches!(self.activity, Activity::Idle | Activity::Backlogged);
         !is_up_to_it || self.is_subscribed() || self.is_monitor
     }
 }
 
 #[derive(Default)]
-pub(super) struct Clients {
+pub(crate) struct Clients {
     slots: Slab<Box<Client>>,
     by_id: BTreeMap<u64, ClientKey>,
-    pub(super) last_id: u64,
+    pub(crate) last_id: u64,
     /// Those that have new output or are closing, each once.
-    pub(super) to_flush: Vec<ClientKey>,
+    pub(crate) to_flush: Vec<ClientKey>,
 }
 
 impl Clients {
-    pub(super) fn add(&mut self, peer: Peer, users: &Users, now: i64) -> ClientKey {
+    pub(crate) fn add(&mut self, peer: Peer, users: &Users, now: i64) -> ClientKey {
         let key = self.add_unlisted(peer, users, now);
         self.last_id += 1;
         self[key].id = self.last_id;
@@ -133,7 +133,7 @@ impl Clients {
     }
 
     /// Adds a client with the id 0, which no other can see.
-    pub(super) fn add_unlisted(&mut self, peer: Peer, users: &Users, now: i64) -> ClientKey {
+    pub(crate) fn add_unlisted(&mut self, peer: Peer, users: &Users, now: i64) -> ClientKey {
         ClientKey(self.slots.insert(Box::new(Client {
             id: 0,
             peer,
@@ -165,31 +165,31 @@ impl Clients {
         })))
     }
 
-    pub(super) fn remove(&mut self, key: ClientKey) {
+    pub(crate) fn remove(&mut self, key: ClientKey) {
         let client = self.slots.remove(key.0);
         self.by_id.remove(&client.id);
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.slots.len()
     }
 
     #[inline]
-    pub(super) fn get_mut(&mut self, key: ClientKey) -> Option<&mut Client> {
+    pub(crate) fn get_mut(&mut self, key: ClientKey) -> Option<&mut Client> {
         self.slots.get_mut(key.0).map(|client| &mut **client)
     }
 
     /// The client that has this id, unless it is closing.
-    pub(super) fn with_id(&self, id: u64) -> Option<ClientKey> {
+    pub(crate) fn with_id(&self, id: u64) -> Option<ClientKey> {
         self.by_id.get(&id).copied().filter(|&key| !self[key].is_closing)
     }
 
     /// All but those that are closing, the oldest first.
-    pub(super) fn keys(&self) -> Vec<ClientKey> {
+    pub(crate) fn keys(&self) -> Vec<ClientKey> {
         self.by_id.values().copied().filter(|&key| !self[key].is_closing).collect()
     }
 
-    pub(super) fn keys_with_closing(&self) -> Vec<ClientKey> {
+    pub(crate) fn keys_with_closing(&self) -> Vec<ClientKey> {
         self.by_id.values().copied().collect()
     }
 }

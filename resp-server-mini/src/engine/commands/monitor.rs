@@ -8,10 +8,10 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("monitor", 1, ADMIN | ANYTIME, monitor),
     Command::new("slowlog|get", -2, INSPECT, slowlog_get),
     Command::new("slowlog|len", 2, INSPECT, |control, _| {
-        control.reply.send(control.engine.onlookers.slow_log.len())
+        control.reply.send(control.engine.slow_log.entries.len())
     }),
     Command::new("slowlog|reset", 2, INSPECT, |control, _| {
-        control.engine.onlookers.slow_log.clear();
+        control.engine.slow_log.entries.clear();
         control.reply.ok()
     }),
 ];
@@ -24,7 +24,7 @@ fn monitor(control: &mut Control, _: Args) -> Outcome {
     if std::mem::replace(&mut control.client().is_monitor, true) {
         return Ok(());
     }
-    control.engine.onlookers.monitors.push(control.caller);
+    control.engine.sessions.monitors.push(control.caller);
     control.reply.ok()
 }
 
@@ -35,7 +35,7 @@ fn slowlog_get(control: &mut Control, args: Args) -> Outcome {
         [count] => count.int_within_or(-1..=i64::MAX, BAD_COUNT)?.try_into().unwrap_or(usize::MAX),
         _ => return Err(control.bad_subcommand()),
     };
-    let entries = control.engine.onlookers.slow_log.iter().take(count);
+    let entries = control.engine.slow_log.entries.iter().take(count);
     let reply = &mut *control.reply;
     reply.array(entries.len());
     for entry in entries {

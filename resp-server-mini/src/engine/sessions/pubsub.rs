@@ -6,37 +6,37 @@ use std::mem;
 use resp_codec::Protocol;
 
 use super::client::Client;
-use super::{ClientKey, Engine};
+use super::{ClientKey, Sessions};
 use crate::glob;
 
 /// The three kinds of subscription.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Scope {
+pub(crate) enum Scope {
     Channel,
     Pattern,
     Shard,
 }
 
 impl Scope {
-    pub(super) const ALL: [Self; 3] = [Self::Channel, Self::Pattern, Self::Shard];
+    pub(crate) const ALL: [Self; 3] = [Self::Channel, Self::Pattern, Self::Shard];
 }
 
 /// One client's subscriptions.
 #[derive(Default)]
-pub(super) struct Subscriptions([BTreeSet<Vec<u8>>; 3]);
+pub(crate) struct Subscriptions([BTreeSet<Vec<u8>>; 3]);
 
 impl Subscriptions {
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.iter().all(BTreeSet::is_empty)
     }
 
-    pub(super) fn of(&self, scope: Scope) -> &BTreeSet<Vec<u8>> {
+    pub(crate) fn of(&self, scope: Scope) -> &BTreeSet<Vec<u8>> {
         &self.0[scope as usize]
     }
 
     /// The number in a confirmation. Channels and patterns are counted together.
-    pub(super) fn count(&self, scope: Scope) -> usize {
+    pub(crate) fn count(&self, scope: Scope) -> usize {
         match scope {
             Scope::Shard => self.of(Scope::Shard).len(),
             _ => self.of(Scope::Channel).len() + self.of(Scope::Pattern).len(),
@@ -45,11 +45,11 @@ impl Subscriptions {
 }
 
 #[derive(Default)]
-pub(super) struct PubSub([BTreeMap<Vec<u8>, BTreeSet<ClientKey>>; 3]);
+pub(crate) struct PubSub([BTreeMap<Vec<u8>, BTreeSet<ClientKey>>; 3]);
 
 impl PubSub {
     /// The subscribers of each channel or pattern that has any.
-    pub(super) fn of(&self, scope: Scope) -> &BTreeMap<Vec<u8>, BTreeSet<ClientKey>> {
+    pub(crate) fn of(&self, scope: Scope) -> &BTreeMap<Vec<u8>, BTreeSet<ClientKey>> {
         &self.0[scope as usize]
     }
 
@@ -64,25 +64,25 @@ impl PubSub {
 impl Client {
     /// In RESP2 a message looks like a reply, so a subscriber may send only a few commands.
     #[inline]
-    pub(super) fn is_confined_to_pubsub(&self) -> bool {
+    pub(crate) fn is_confined_to_pubsub(&self) -> bool {
         self.protocol == Protocol::Resp2 && self.is_subscribed()
     }
 }
 
-impl Engine {
-    pub(super) fn subscribe(&mut self, key: ClientKey, scope: Scope, name: &[u8]) {
+impl Sessions {
+    pub(crate) fn subscribe(&mut self, key: ClientKey, scope: Scope, name: &[u8]) {
         let client = &mut self.clients[key];
         if !client.is_closing && client.subscriptions.0[scope as usize].insert(name.to_vec()) {
             self.pubsub.0[scope as usize].entry(name.to_vec()).or_default().insert(key);
         }
     }
 
-    pub(super) fn unsubscribe(&mut self, key: ClientKey, scope: Scope, name: &[u8]) {
+    pub(crate) fn unsubscribe(&mut self, key: ClientKey, scope: Scope, name: &[u8]) {
         self.clients[key].subscriptions.0[scope as usize].remove(name);
         self.pubsub.leave(scope, name, key);
     }
 
-    pub(super) fn unsubscribe_silently(&mut self, key: ClientKey) {
+    pub(crate) fn unsubscribe_silently(&mut self, key: ClientKey) {
         for (scope, names) in
             Scope::ALL.into_iter().zip(mem::take(&mut self.clients[key].subscriptions).0)
         {
@@ -91,7 +91,7 @@ impl Engine {
     }
 
     /// Publishes to a channel or a shard channel, and says how many got the message.
-    pub(super) fn publish(&mut self, scope: Scope, channel: &[u8], message: &[u8]) -> usize {
+    pub(crate) fn publish(&mut self, scope: Scope, channel: &[u8], message: &[u8]) -> usize {
         let kind: &[u8] = if scope == Scope::Shard { b"smessage" } else { b"message" };
         let subscribers = self.pubsub.of(scope).get(channel).cloned().unwrap_or_default();
         let mut receivers = self.push_to_all(subscribers, &[kind, channel, message]);
@@ -113,7 +113,7 @@ impl Engine {
 
     fn push_to_all(&mut self, subscribers: BTreeSet<ClientKey>, parts: &[&[u8]]) -> usize {
         for &subscriber in &subscribers {
-            self.deliver(subscriber, |_, reply| {
+            self.deliver(subscriber, |reply| {
                 let mut encoder = reply.encoder();
                 encoder.push(parts.len());
                 parts.iter().for_each(|part| encoder.bulk(part));

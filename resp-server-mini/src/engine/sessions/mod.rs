@@ -1,0 +1,123 @@
+//! A server's clients and all that they have joined: channels, watches, waits and tracking.
+//!
+//! Nothing here runs a command or changes a key.
+
+mod client;
+mod holding;
+mod key_map;
+mod monitors;
+mod output;
+mod pubsub;
+mod tracking;
+mod waiters;
+mod watch;
+
+use std::collections::VecDeque;
+
+use self::client::Clients;
+pub(crate) use self::client::{Activity, Client, ClientKey, Peer, Replies};
+use self::holding::Holds;
+pub(crate) use self::holding::{FOR_EVER, Pause};
+pub(crate) use self::monitors::redacted;
+pub(crate) use self::output::{BACKLOG, RETAINED};
+use self::pubsub::PubSub;
+pub(crate) use self::pubsub::Scope;
+use self::tracking::Trackers;
+pub(crate) use self::tracking::{Mode, Tracking};
+pub(crate) use self::waiters::Blocked;
+use self::waiters::Waiters;
+use self::watch::Watches;
+use crate::config::ClientLimits;
+
+#[derive(Default)]
+pub(crate) struct Sessions {
+    /// In Unix microseconds.
+    pub(super) now: i64,
+    /// A copy of the settings.
+    pub(super) limits: ClientLimits,
+    pub(super) clients: Clients,
+    /// Clients that were held up and can go on with their input.
+    pub(super) runnable: VecDeque<ClientKey>,
+    pub(super) waiters: Waiters,
+    pub(super) watches: Watches,
+    pub(super) pubsub: PubSub,
+    pub(super) trackers: Trackers,
+    pub(super) monitors: Vec<ClientKey>,
+    pub(super) holds: Holds,
+    pub(super) traffic: Traffic,
+}
+
+/// Counts for `INFO`.
+#[derive(Debug, Default)]
+pub(super) struct Traffic {
+    pub(super) connections: u64,
+    pub(super) rejected_connections: u64,
+    pub(super) input_limit_disconnections: u64,
+    pub(super) output_limit_disconnections: u64,
+    pub(super) input_bytes: u64,
+    pub(super) output_bytes: u64,
+}
+
+impl Sessions {
+    /// Lets a client that was held up go on with its input.
+    pub(super) fn release(&mut self, key: ClientKey) {
+        let client = &mut self.clients[key];
+        (client.activity, client.last_active) = (Activity::Idle, self.now);
+        self.runnable.push_back(key);
+    }
+
+    /// Takes a client out of everything that it has joined.
+    pub(super) fn withdraw(&mut self, key: ClientKey) {
+        self.stop_waiting(key);
+        self.discard_transaction(key);
+        self.unsubscribe_silently(key);
+        self.stop_tracking(key);
+        self.stop_monitoring(key);
+        self.forget_hold(key);
+    }
+
+    /// Drops clients that have been idle, or have not read, for too long. It takes O(clients), and
+    /// is due about ten times a second.
+    pub(crate) fn check_clients(&mut self) {
+        let timeout = self.limits.idle_seconds.saturating_mul(1_000_000);
+        for key in self.clients.keys_with_closing() {
+            let client = &self.clients[key];
+            let idle = self.now - client.last_active;
+            if timeout > 0 && idle > timeout.cast_signed() && !client.may_idle() {
+                self.close(key);
+            }
+            self.enforce_output_limit(key);
+        }
+    }
+
+    #[cfg(feature = "internals")]
+    pub(crate) fn is_waiting(&self, key: ClientKey) -> bool {
+        !matches!(self.clients[key].activity, Activity::Idle)
+    }
+
+    /// How many clients wait in a blocking command.
+    pub(crate) fn blocked_clients(&self) -> usize {
+        let is_blocked = |&key: &_| matches!(self.clients[key].activity, Activity::Blocked(_));
+        self.clients.keys().into_iter().filter(is_blocked).count()
+    }
+
+    pub(super) fn discard_transaction(&mut self, key: ClientKey) {
+        self.clients[key].transaction = None;
+        self.unwatch(key);
+    }
+
+    /// Whether any client has to hear of writes.
+    pub(super) fn awaits_writes(&self) -> bool {
+        !self.watches.is_empty() || !self.waiters.is_empty() || !self.trackers.clients.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn enforce_input_limit(&mut self, key: ClientKey) {
+        let client = &self.clients[key];
+        let queued = client.transaction.as_ref().map_or(0, |transaction| transaction.bytes);
+        if client.input.len() + queued > self.limits.query_buffer && !client.is_closing {
+            self.traffic.input_limit_disconnections += 1;
+            self.close(key);
+        }
+    }
+}
