@@ -5,14 +5,18 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::commands::Error;
-use crate::commands::spec::{DENYOOM, LOADING, Spec, WRITE};
+use crate::commands::spec::{DENYOOM, Flags, LOADING, WRITE};
 
 /// Something that goes wrong, and the commands that it happens to.
 ///
 /// Start from an effect, narrow it down, and give it to [`Server::inject`](crate::Server::inject).
 /// Unless it is narrowed down it hits every command of every client, also those that a client
-/// sends on connecting. Commands inside scripts, and those of [`Server::run`](crate::Server::run),
-/// are never hit. In a transaction a command is hit when it is queued.
+/// sends on connecting. Commands of [`Server::run`](crate::Server::run) are never hit. In a
+/// transaction a command is hit when it is queued.
+///
+/// [`loading`](Self::loading), [`read_only`](Self::read_only) and
+/// [`out_of_memory`](Self::out_of_memory) are states: they alone also hit inside scripts, and unless
+/// they are narrowed down, `INFO`, `ROLE` and `HELLO` show them.
 ///
 /// ```
 /// use resp_server_mini::{Fault, Server};
@@ -34,16 +38,45 @@ pub struct Fault {
     pub(crate) client_name: Option<String>,
     pub(crate) skip: u64,
     pub(crate) times: u64,
+    /// Whether a new connection can open, so that it can send `MINI CLEAR`.
+    pub(crate) spares_handshake: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Effect {
     Delay(Duration),
-    /// With a function, it hits only the known commands that this picks.
-    Error(Error, Option<fn(&Spec) -> bool>),
+    Error(Error),
+    State(State),
     CloseBeforeRunning,
     Silence,
     Damage(Damage),
+}
+
+/// A condition in which a real server refuses some commands.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum State {
+    Loading,
+    ReadOnly,
+    OutOfMemory,
+}
+
+impl State {
+    /// The [demands](crate::commands::spec::Spec::demands) that it does not meet.
+    pub(crate) fn refuses(self) -> Flags {
+        match self {
+            Self::Loading => LOADING,
+            Self::ReadOnly => WRITE,
+            Self::OutOfMemory => DENYOOM,
+        }
+    }
+
+    pub(crate) fn error(self) -> Error {
+        match self {
+            Self::Loading => Error::new("LOADING Redis is loading the dataset in memory"),
+            Self::ReadOnly => Error::READ_ONLY,
+            Self::OutOfMemory => Error::OUT_OF_MEMORY,
+        }
+    }
 }
 
 /// What happens to the reply of a command that runs.
@@ -64,6 +97,7 @@ impl Fault {
             client_name: None,
             skip: 0,
             times: u64::MAX,
+            spares_handshake: false,
         }
     }
 
@@ -78,25 +112,23 @@ impl Fault {
 
     /// The command does not run, and gets this error. It starts with its code, as in `ERR no way`.
     pub fn error(text: impl Into<String>) -> Self {
-        Self::new(Effect::Error(text.into().into(), None))
+        Self::new(Effect::Error(text.into().into()))
     }
 
     /// The `LOADING` error of a server that is starting. It spares the commands that Redis runs
     /// meanwhile, such as `HELLO`.
     pub fn loading() -> Self {
-        let error = Error::new("LOADING Redis is loading the dataset in memory");
-        Self::new(Effect::Error(error, Some(|spec| !spec.is(LOADING))))
+        Self::new(Effect::State(State::Loading))
     }
 
     /// The `READONLY` error of a replica. It hits only writes.
     pub fn read_only() -> Self {
-        let error = Error::new("READONLY You can't write against a read only replica.");
-        Self::new(Effect::Error(error, Some(|spec| spec.is(WRITE))))
+        Self::new(Effect::State(State::ReadOnly))
     }
 
     /// The `OOM` error of a full server. It hits only commands that may grow the data.
     pub fn out_of_memory() -> Self {
-        Self::new(Effect::Error(Error::OUT_OF_MEMORY, Some(|spec| spec.is(DENYOOM))))
+        Self::new(Effect::State(State::OutOfMemory))
     }
 
     /// The connection closes, and the command does not run. Earlier replies are still sent.

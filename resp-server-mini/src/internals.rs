@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::Compat;
 use crate::config::{Config, Loader};
-use crate::engine::{ClientKey, Engine, Host, Peer};
+use crate::engine::{ClientKey, Engine, Host, NodeId, Peer};
 pub use crate::structures::exercise::exercise_structures;
 
 /// The time at which a harness starts, in Unix microseconds.
@@ -43,7 +43,7 @@ impl Host for Isolated {
 
 #[cfg(test)]
 pub(crate) fn isolated_engine(config: Config) -> Engine {
-    Engine::new(config, Rc::<Isolated>::default(), START)
+    Engine::new(NodeId::default(), config, Rc::<Isolated>::default(), START)
 }
 
 impl Harness {
@@ -64,7 +64,11 @@ impl Harness {
 
     fn start(config: Config) -> Self {
         let host = Rc::<Isolated>::default();
-        Self { engine: Engine::new(config, host.clone(), START), host, now: START }
+        Self {
+            engine: Engine::new(NodeId::default(), config, host.clone(), START),
+            host,
+            now: START,
+        }
     }
 
     /// Adds a client.

@@ -4,7 +4,7 @@ use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use resp_server_mini::Server;
+use resp_server_mini::{Deployment, Server};
 
 const NAME: &str = env!("CARGO_BIN_NAME");
 const HELP: &str = "\
@@ -15,19 +15,24 @@ Usage: resp-server-mini [FILE] [--DIRECTIVE VALUE...]...
 FILE is a redis.conf, or - for the standard input. Any of its directives can follow as an
 option, and wins over the file. The commonest:
 
-      --port PORT          6379 by default. 0 takes a free one
+      --port PORT          6379 by default. 0 takes a free one. Further nodes count up
       --bind ADDRESS...    127.0.0.1 by default
       --compat 6.2|8.8     The Redis to stand in for, 8.8 by default
       --seed NUMBER        Makes every random choice the same in each run
       --requirepass TEXT   The password
       --maxmemory SIZE     Such as 300mb. See also --maxmemory-policy
       --dir FOLDER         Where dump.rdb is loaded from and saved to
+      --appendonly yes     Keeps every write in an append-only file, in --dir
+      --cluster N          Starts a Redis Cluster of N primaries
+      --sentinels N        Starts N sentinels, which call the primary mymaster
+      --replicas N         Gives each primary N replicas
       --enable-control-command yes
-                           Lets clients move the clock and inject faults, with MINI
+                           Lets clients move the clock, inject faults and fail over, with MINI
   -h, --help               Prints this
   -v, --version            Prints the version
 
-The first line of output is the server's URL. SIGINT, SIGTERM and SHUTDOWN stop it.
+The first line of output is the URL for clients. SIGINT and SIGTERM stop every node, and
+SHUTDOWN stops one.
 ";
 
 fn main() -> ExitCode {
@@ -52,10 +57,16 @@ fn serve() -> io::Result<()> {
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         complain("warning", format_args!("cannot raise the limit on open files: {error}"));
     }
-    let server = builder.start()?;
-    until_stopped(&server, || {
+    let deployment = builder.start()?.deployment().clone();
+    let control = deployment.control_addr().map(|address| format!("Control: redis://{address}\n"));
+    until_stopped(&deployment, || {
         // Tools that start Redis wait for its words. Serving goes on if nobody reads them.
-        let _ = writeln!(io::stdout(), "{}\nReady to accept connections", server.url());
+        let _ = write!(
+            io::stdout(),
+            "{}\nReady to accept connections\n{}",
+            deployment.url(),
+            control.unwrap_or_default()
+        );
     })
 }
 
@@ -65,7 +76,7 @@ fn complain(level: &str, message: impl std::fmt::Display) {
 
 /// Calls `announce` once a signal would shut the server down, and waits for its stop.
 #[cfg(unix)]
-fn until_stopped(server: &Server, announce: impl FnOnce()) -> io::Result<()> {
+fn until_stopped(deployment: &Deployment, announce: impl FnOnce()) -> io::Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
 
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
@@ -73,19 +84,19 @@ fn until_stopped(server: &Server, announce: impl FnOnce()) -> io::Result<()> {
     std::thread::scope(|scope| {
         scope.spawn(|| {
             for _ in &mut signals {
-                server.stop().unwrap_or_else(|error| complain("error", error));
+                deployment.stop().unwrap_or_else(|error| complain("error", error));
             }
         });
         announce();
-        server.wait();
+        deployment.wait();
         watch.close();
     });
     Ok(())
 }
 
 #[cfg(not(unix))]
-fn until_stopped(server: &Server, announce: impl FnOnce()) -> io::Result<()> {
+fn until_stopped(deployment: &Deployment, announce: impl FnOnce()) -> io::Result<()> {
     announce();
-    server.wait();
+    deployment.wait();
     Ok(())
 }

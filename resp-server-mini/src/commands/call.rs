@@ -20,6 +20,7 @@ pub(crate) struct Call<'a> {
     pub(crate) may_block: bool,
     /// Whether a script runs it.
     pub(crate) is_scripted: bool,
+    pub(crate) is_cluster: bool,
     /// Set by [`Self::block`].
     pub(crate) wait: &'a mut Option<Box<Wait>>,
 }
@@ -60,6 +61,15 @@ impl Wait {
             retry_at: None,
             arguments: None,
         }
+    }
+
+    /// A wait for replicas or for the disk, which ends by running the command a last time.
+    pub(crate) fn for_acks(deadline: Option<i64>) -> Self {
+        Self::new(&[], Kind::String, deadline)
+    }
+
+    pub(crate) fn is_for_acks(&self) -> bool {
+        self.keys.is_empty()
     }
 }
 

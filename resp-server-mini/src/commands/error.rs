@@ -22,6 +22,8 @@ impl Error {
     pub(crate) const NOT_FINITE: Self = Self::new("ERR increment would produce NaN or Infinity");
     pub(crate) const OUT_OF_MEMORY: Self =
         Self::new("OOM command not allowed when used memory > 'maxmemory'.");
+    pub(crate) const READ_ONLY: Self =
+        Self::new("READONLY You can't write against a read only replica.");
     pub(crate) const WRONG_TYPE: Self =
         Self::new("WRONGTYPE Operation against a key holding the wrong kind of value");
 

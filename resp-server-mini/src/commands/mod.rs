@@ -49,6 +49,7 @@ pub(crate) const FAMILIES: &[spec::Family<Handler>] = &[
     hash::FAMILY,
     hyperloglog::FAMILY,
     key::FAMILY,
+    key::INTERNAL,
     list::FAMILY,
     set::FAMILY,
     sorted_set::FAMILY,

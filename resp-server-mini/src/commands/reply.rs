@@ -344,6 +344,7 @@ mod tests {
             max_string_len: 1024,
             may_block: false,
             is_scripted: false,
+            is_cluster: false,
             wait: &mut None,
         };
         let outcome = (command.handler)(&mut call, Args::new(&words[1..]));

@@ -29,8 +29,18 @@ pub(crate) const NO_MULTI: Flags = 1 << 15;
 /// It runs while a script has the server.
 pub(crate) const ALLOW_BUSY: Flags = 1 << 16;
 
+/// It may use a slot that is being imported, as if it came behind `ASKING`.
+pub(crate) const ASKING: Flags = 1 << 17;
+
 // `COMMAND` does not show the flags from here on.
 
+/// It runs other commands, which give their own effects.
+pub(crate) const RUNS_COMMANDS: Flags = 1 << 18;
+/// It meets keys that it does not name, so the expiries that it causes are no unit.
+pub(crate) const ANY_KEYS: Flags = 1 << 19;
+/// A sentinel does not have it. The table sets this.
+pub(crate) const DATA_ONLY: Flags = 1 << 20;
+pub(crate) const SENTINEL_ONLY: Flags = 1 << 21;
 /// Redis 6.2 does not have it.
 pub(crate) const MODERN: Flags = 1 << 24;
 /// Inside `MULTI` it runs at once.
@@ -50,6 +60,7 @@ pub(crate) const CONTROL: Flags = 1 << 23;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Group {
     Bitmap,
+    Cluster,
     Connection,
     Generic,
     Geo,
@@ -58,6 +69,7 @@ pub(crate) enum Group {
     List,
     PubSub,
     Scripting,
+    Sentinel,
     Server,
     Set,
     SortedSet,
@@ -99,6 +111,8 @@ pub(crate) struct Keys {
     pub(crate) last: isize,
     pub(crate) step: usize,
     pub(crate) movable: Option<MovableKeys>,
+    /// Whether the fixed positions are only shown, and `movable` finds every key.
+    pub(crate) is_nominal: bool,
 }
 
 /// Keys whose positions depend on other arguments.
@@ -117,7 +131,7 @@ impl<Handler> Command<Handler> {
         flags: Flags,
         handler: Handler,
     ) -> Self {
-        let keys = Keys { first: 0, last: 0, step: 0, movable: None };
+        let keys = Keys { first: 0, last: 0, step: 0, movable: None, is_nominal: false };
         Self { spec: Spec { name, arity, flags, keys }, handler }
     }
 
@@ -130,6 +144,12 @@ impl<Handler> Command<Handler> {
     pub(crate) const fn keys(mut self, first: usize, last: isize, step: usize) -> Self {
         self.spec.keys = Keys { first, last, step, ..self.spec.keys };
         self
+    }
+
+    /// See [`Keys::is_nominal`].
+    pub(crate) const fn nominal_key(mut self, position: usize) -> Self {
+        self.spec.keys.is_nominal = true;
+        self.keys(position, position.cast_signed(), 1)
     }
 
     /// See [`MovableKeys::Counted`].
@@ -152,6 +172,13 @@ impl Spec {
         self.flags & flags != 0
     }
 
+    /// Its flags, but with [`LOADING`] and [`STALE`] set if it is refused in those states. So the
+    /// demands of several commands add up by `|`.
+    #[inline]
+    pub(crate) fn demands(&self) -> Flags {
+        self.flags ^ (LOADING | STALE)
+    }
+
     #[inline]
     pub(crate) fn takes(&self, argument_count: usize, is_modern: bool) -> bool {
         let arity = self.arity.unsigned_abs() as usize;
@@ -161,11 +188,11 @@ impl Spec {
 
     /// The keys of `request`. A count that is malformed or too large names none.
     pub(crate) fn keys_of<'a>(&self, request: &[&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
-        let Keys { first, last, step, movable } = self.keys;
+        let Keys { first, last, step, movable, is_nominal } = self.keys;
         let last =
             usize::try_from(last).unwrap_or_else(|_| request.len().saturating_add_signed(last));
         let mut positions = Positions::new();
-        if first > 0 {
+        if first > 0 && !is_nominal {
             positions.extend((first..=last).step_by(step));
         }
         match movable {

@@ -1,8 +1,10 @@
 //! The directives that have an effect. Files, the command line, the builder and `CONFIG` all use
 //! this one table.
 
+use super::cluster::{ENDPOINT_TYPES, HostName};
 use super::events::Letters;
 use super::listening::{CLIENT_CERTIFICATES, Mode, OptionalPort};
+use super::sentinel::SentinelLine;
 use super::snapshots::{FileName, SaveRules};
 use super::syntax::{
     Addresses, Bytes, INT_MAX, Int, LONG_MAX, OneOf, OutputLimits, Parsed, Seed, Syntax, Text,
@@ -55,6 +57,7 @@ macro_rules! directives {
 /// Every database is made at the start, and some work is linear in their number.
 const MAX_DATABASES: i64 = 65_536;
 const COUNT: Int = Int(0, i64::MAX);
+const PORT: Int = Int(0, 65_535);
 const SIZE: Bytes = Bytes(0, LONG_MAX);
 const VERSIONS: OneOf<Compat> = OneOf(&[("6.2", Compat::Redis6_2), ("8.8", Compat::Redis8_8)]);
 const GUARDS: OneOf<Guard> =
@@ -62,7 +65,7 @@ const GUARDS: OneOf<Guard> =
 
 pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Fixed "bind" => .bind: Addresses;
-    Fixed "port" => .port: Int(0, 65_535);
+    Fixed "port" => .port: PORT;
     Fixed "unixsocket" => .unix_socket: Text;
     Fixed "unixsocketperm" => .unix_socket_mode: Mode;
     Fixed "tls-port" => .tls.port: OptionalPort;
@@ -75,6 +78,36 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Hidden "user" => .users: UserLine;
     Hidden "compat" => .encodings.compat: VERSIONS;
     Hidden "seed" => : Seed;
+    Hidden "log-commands" => .logged_commands: COUNT;
+    Hidden "cluster" => .layout.shards: COUNT;
+    Hidden "replicas" => .layout.replicas: COUNT;
+    Hidden "sentinels" => .layout.sentinels: COUNT;
+    Hidden "sentinel" => .sentinel: SentinelLine;
+    Hidden "control-port" => .layout.control_port: PORT;
+
+    Live "repl-backlog-size" => .replication.backlog_size: Bytes(1, LONG_MAX);
+    Live "repl-ping-replica-period" | "repl-ping-slave-period" => .replication.ping_seconds: Int(1, INT_MAX);
+    Live "repl-timeout" => .replication.timeout_seconds: Int(1, INT_MAX);
+    Live "min-replicas-to-write" | "min-slaves-to-write" => .replication.min_replicas: Int(0, INT_MAX);
+    Live "min-replicas-max-lag" | "min-slaves-max-lag" => .replication.max_lag_seconds: Int(0, INT_MAX);
+    Live "replica-read-only" | "slave-read-only" => .replication.is_read_only: YesNo;
+    Live "replica-serve-stale-data" | "slave-serve-stale-data" => .replication.serves_stale_data: YesNo;
+    Live "replica-priority" | "slave-priority" => .replication.priority: Int(0, INT_MAX);
+    Live "replica-announce-ip" | "slave-announce-ip" => .replication.announced_host: HostName;
+
+    Fixed "cluster-enabled" => .cluster.is_enabled: YesNo;
+    Live "cluster-node-timeout" => .cluster.node_timeout_millis: COUNT;
+    Live "cluster-require-full-coverage" => .cluster.needs_full_coverage: YesNo;
+    Live "cluster-allow-reads-when-down" => .cluster.reads_when_down: YesNo;
+    Live "cluster-allow-pubsubshard-when-down" => .cluster.shard_channels_when_down: YesNo;
+    Live "cluster-allow-replica-migration" => .cluster.follows_last_slot: YesNo;
+    Live "cluster-replica-no-failover" | "cluster-slave-no-failover" => .cluster.never_takes_over: YesNo;
+    Live "cluster-replica-validity-factor" | "cluster-slave-validity-factor" => .cluster.validity_factor: Int(0, INT_MAX);
+    Live "cluster-announce-ip" => .cluster.announced_ip: HostName;
+    Live "cluster-announce-hostname" => .cluster.announced_hostname: HostName;
+    Live "cluster-announce-port" => .cluster.announced_port: PORT;
+    Live "cluster-announce-tls-port" => .cluster.announced_tls_port: PORT;
+    Live "cluster-preferred-endpoint-type" => .cluster.preferred_endpoint: ENDPOINT_TYPES;
 
     Live "requirepass" => .users: RequiredPassword;
     Live "protected-mode" => .protected_mode: YesNo;

@@ -12,6 +12,7 @@ pub(crate) struct Inert {
 enum Values {
     YesNo,
     Count,
+    Text,
     Words(&'static [(&'static str, ())]),
     /// Only the default, since any other value promises this missing feature.
     Lacking(&'static str),
@@ -22,7 +23,8 @@ const fn inert(name: &'static str, default: &'static str, values: Values) -> Ine
 }
 
 const AOF: Values = Values::Lacking("append-only file");
-const REPLICATION: Values = Values::Lacking("replication");
+const REPLICATION: Values =
+    Values::Lacking("way to dial out. For replicas of its own, set `replicas`");
 
 pub(crate) const INERT: &[Inert] = &[
     inert("activerehashing", "yes", Values::YesNo),
@@ -40,9 +42,11 @@ pub(crate) const INERT: &[Inert] = &[
     ),
     inert("tcp-keepalive", "300", Values::Count),
     inert("appendonly", "no", AOF),
-    inert("cluster-enabled", "no", Values::Lacking("cluster mode")),
-    inert("min-replicas-to-write", "0", REPLICATION),
-    inert("min-slaves-to-write", "0", REPLICATION),
+    // Links within a deployment need no login, and a snapshot goes out at once.
+    inert("masterauth", "", Values::Text),
+    inert("masteruser", "", Values::Text),
+    inert("repl-diskless-sync", "yes", Values::YesNo),
+    inert("repl-diskless-sync-delay", "5", Values::Count),
     inert("replicaof", "", REPLICATION),
     inert("slaveof", "", REPLICATION),
 ];
@@ -53,6 +57,10 @@ impl Inert {
         matches!(self.values, Values::Lacking(_))
     }
 
+    pub(super) fn normalize(&self, text: &str) -> String {
+        if matches!(self.values, Values::Text) { text.into() } else { text.to_ascii_lowercase() }
+    }
+
     pub(super) fn check(&self, text: &str) -> Parsed {
         let means_default = |text: &str| {
             text.eq_ignore_ascii_case(self.default)
@@ -60,7 +68,8 @@ impl Inert {
         };
         match self.values {
             Values::YesNo => YesNo.parse(text, &mut false),
-            Values::Count => Int(0, INT_MAX).parse(text, &mut 0),
+            Values::Count => Int(0, INT_MAX).parse(text, &mut 0_i64),
+            Values::Text => Ok(()),
             Values::Words(words) => OneOf(words).parse(text, &mut ()),
             Values::Lacking(_) if means_default(text) => Ok(()),
             Values::Lacking(feature) => Err(format!("this server has no {feature}")),

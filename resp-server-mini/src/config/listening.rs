@@ -41,7 +41,7 @@ pub(super) struct OptionalPort;
 
 impl Syntax<Option<u16>> for OptionalPort {
     fn parse(&self, text: &str, value: &mut Option<u16>) -> Parsed {
-        let mut port = 0;
+        let mut port: u16 = 0;
         Int(0, 65_535).parse(text, &mut port)?;
         *value = (port != 0).then_some(port);
         Ok(())

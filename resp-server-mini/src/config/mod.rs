@@ -1,11 +1,15 @@
 //! A server's settings.
 
 mod clients;
+mod cluster;
 mod directives;
 mod events;
 mod inert;
+mod layout;
 mod listening;
 mod load;
+mod replication;
+mod sentinel;
 mod setting;
 mod snapshots;
 pub(crate) mod syntax;
@@ -17,12 +21,19 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 pub(crate) use self::clients::{ClientLimits, OutputLimit};
+use self::cluster::Cluster;
+pub(crate) use self::cluster::EndpointType;
 pub(crate) use self::directives::Access;
 pub(crate) use self::events::Events;
+use self::layout::Layout;
+pub(crate) use self::layout::{MAX_NODES, Purpose};
 #[cfg(feature = "tls")]
 pub(crate) use self::listening::ClientCertificates;
 pub(crate) use self::listening::Tls;
 pub(crate) use self::load::Loader;
+use self::replication::Replication;
+use self::sentinel::Sentinel;
+pub(crate) use self::sentinel::{Terms, is_service_name};
 pub(crate) use self::setting::Setting;
 use self::snapshots::Snapshots;
 pub(crate) use self::users::{DEFAULT_USER, User, Users, user_name};
@@ -68,7 +79,7 @@ pub(crate) struct Config {
     pub(crate) control_command: Guard,
     /// Whether `seed` was given. Nothing that a client can see then depends on idle time.
     pub(crate) is_seeded: bool,
-    /// How many commands the log keeps, or 0 for no log. It has no directive.
+    /// How many commands the log keeps, or 0 for no log: `log-commands`, which Redis lacks.
     pub(crate) logged_commands: usize,
     pub(crate) slow_log: SlowLog,
     /// The values given to directives that have no effect.
@@ -77,6 +88,11 @@ pub(crate) struct Config {
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
     pub(crate) encodings: Encodings,
+    pub(crate) replication: Replication,
+    pub(crate) cluster: Cluster,
+    pub(crate) sentinel: Sentinel,
+    pub(crate) layout: Layout,
+    pub(crate) purpose: Purpose,
 }
 
 /// Who may run a command that is off by default.
@@ -153,6 +169,11 @@ impl Default for Config {
             events: Events::default(),
             snapshots: Snapshots::default(),
             encodings: Encodings::default(),
+            replication: Replication::default(),
+            cluster: Cluster::default(),
+            sentinel: Sentinel::default(),
+            layout: Layout::default(),
+            purpose: Purpose::Data,
         }
     }
 }

@@ -48,7 +48,7 @@ impl Setting {
             Self::Inert(inert) => {
                 inert.check(text)?;
                 if !inert.is_honoured() {
-                    config.inert.insert(inert.name, text.to_ascii_lowercase());
+                    config.inert.insert(inert.name, inert.normalize(text));
                 }
                 Ok(())
             }

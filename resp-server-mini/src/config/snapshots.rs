@@ -30,6 +30,14 @@ impl Snapshots {
         self.dir.as_ref().map(|dir| dir.join(&self.file_name))
     }
 
+    /// A snapshot that a client names. It can name no other file, here or elsewhere.
+    pub(crate) fn in_dir(&self, name: &str) -> Parsed<PathBuf> {
+        if !name.ends_with(".rdb") || FileName.parse(name, &mut String::new()).is_err() {
+            return Err("the name must end in .rdb, and have no folder in it".into());
+        }
+        Ok(self.dir.as_ref().ok_or("this server was started with no `dir`")?.join(name))
+    }
+
     /// Whether it saves without being told to: by a rule, at `FLUSHALL` and at shutdown.
     pub(crate) fn are_automatic(&self) -> bool {
         self.dir.is_some() && !self.rules.is_empty()

@@ -78,16 +78,32 @@ pub(crate) struct Int(pub(crate) i64, pub(crate) i64);
 /// The largest value of most settings: that of C's `int`.
 pub(crate) const INT_MAX: i64 = i32::MAX as i64;
 
-impl<T: TryFrom<i128> + ToString> Syntax<T> for Int {
-    fn parse(&self, text: &str, value: &mut T) -> Parsed {
-        let int = canonical_int(text.as_bytes());
-        let int = int.ok_or("argument couldn't be parsed into an integer")?;
-        *value = within(int.into(), self.0.into(), self.1.into())?;
-        Ok(())
+macro_rules! int_syntax {
+    ($($int:ty),*) => {$(
+        impl Syntax<$int> for Int {
+            fn parse(&self, text: &str, value: &mut $int) -> Parsed {
+                let int = canonical_int(text.as_bytes());
+                let int = int.ok_or("argument couldn't be parsed into an integer")?;
+                *value = within(int.into(), self.0.into(), self.1.into())?;
+                Ok(())
+            }
+
+            fn show(&self, value: &$int) -> String {
+                value.to_string()
+            }
+        }
+    )*};
+}
+
+int_syntax!(i32, i64, u16, u32, u64, usize);
+
+impl Syntax<Option<usize>> for Int {
+    fn parse(&self, text: &str, value: &mut Option<usize>) -> Parsed {
+        self.parse(text, value.insert(0))
     }
 
-    fn show(&self, value: &T) -> String {
-        value.to_string()
+    fn show(&self, value: &Option<usize>) -> String {
+        value.unwrap_or(0).to_string()
     }
 }
 

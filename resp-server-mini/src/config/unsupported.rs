@@ -10,42 +10,31 @@ const HARMLESS: &str = "
     aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist
     appenddirname appendfilename appendfsync array-slice-size array-sparse-kmax array-sparse-kmin
     auto-aof-rewrite-min-size auto-aof-rewrite-percentage availability-zone bgsave-cpulist
-    bgsave_cpulist bind-source-addr bio-cpulist bio_cpulist cluster-allow-pubsubshard-when-down
-    cluster-allow-reads-when-down cluster-allow-replica-migration cluster-announce-bus-port
-    cluster-announce-hostname cluster-announce-human-nodename cluster-announce-ip
-    cluster-announce-port cluster-announce-tls-port cluster-blacklist-ttl
-    cluster-compatibility-sample-ratio cluster-config-file cluster-link-sendbuf-limit
-    cluster-migration-barrier cluster-node-timeout cluster-port cluster-preferred-endpoint-type
-    cluster-replica-no-failover cluster-replica-validity-factor cluster-require-full-coverage
-    cluster-slave-no-failover cluster-slave-validity-factor
+    bgsave_cpulist bind-source-addr bio-cpulist bio_cpulist cluster-announce-bus-port
+    cluster-announce-human-nodename cluster-blacklist-ttl cluster-compatibility-sample-ratio
+    cluster-config-file cluster-link-sendbuf-limit cluster-migration-barrier cluster-port
     cluster-slot-migration-handoff-max-lag-bytes cluster-slot-migration-write-pause-timeout
     cluster-slot-stats-enabled crash-log-enabled crash-memcheck-enabled daemonize disable-thp
     dual-channel-replication-enabled dynamic-hz enable-debug-assert enable-module-command
     enable-protected-configs extended-redis-compatibility gopher-enabled hide-user-data-from-log
     ignore-warnings io-threads io-threads-do-reads jemalloc-bg-thread key-load-delay
     key-memory-histograms latency-monitor-threshold latency-tracking
-    latency-tracking-info-percentiles list-max-ziplist-entries list-max-ziplist-value
-    locale-collate log-format log-timestamp-format logfile loglevel lookahead
-    lua-replicate-commands masterauth masteruser max-new-connections-per-cycle
-    max-new-tls-connections-per-cycle maxmemory-clients maxmemory-eviction-tenacity
-    min-replicas-max-lag min-slaves-max-lag no-appendfsync-on-rewrite oom-score-adj
-    oom-score-adj-values pidfile prefetch-batch-max-size primaryauth primaryuser
-    proc-title-template propagation-error-behavior rdb-del-sync-files rdb-key-save-delay
-    rdb-save-incremental-fsync rdb-version-check rdbchecksum rdbcompression repl-backlog-size
-    repl-backlog-ttl repl-disable-tcp-nodelay repl-diskless-load repl-diskless-sync
-    repl-diskless-sync-delay repl-diskless-sync-max-replicas repl-ping-replica-period
-    repl-ping-slave-period repl-timeout replica-announce-ip replica-announce-port
-    replica-announced replica-full-sync-buffer-limit replica-ignore-disk-write-errors
-    replica-ignore-maxmemory replica-lazy-flush replica-priority replica-read-only
-    replica-serve-stale-data server-cpulist server_cpulist set-proc-title
-    shutdown-timeout slave-announce-ip slave-announce-port
-    slave-ignore-maxmemory slave-lazy-flush slave-priority slave-read-only slave-serve-stale-data
-    socket-mark-id
-    supervised syslog-enabled syslog-facility
-    syslog-ident tcp-backlog tls-auth-clients-user tls-ca-cert-dir tls-ca-cert-file tls-ciphers
-    tls-ciphersuites tls-client-cert-file tls-client-key-file tls-client-key-file-pass tls-cluster
-    tls-dh-params-file tls-key-file-pass tls-prefer-server-ciphers tls-protocols tls-replication
-    tls-session-cache-size tls-session-cache-timeout tls-session-caching use-exit-on-panic
+    latency-tracking-info-percentiles list-max-ziplist-entries list-max-ziplist-value locale-collate
+    log-format log-timestamp-format logfile loglevel lookahead lua-replicate-commands
+    max-new-connections-per-cycle max-new-tls-connections-per-cycle maxmemory-clients
+    maxmemory-eviction-tenacity no-appendfsync-on-rewrite oom-score-adj oom-score-adj-values pidfile
+    prefetch-batch-max-size primaryauth primaryuser proc-title-template propagation-error-behavior
+    rdb-del-sync-files rdb-key-save-delay rdb-save-incremental-fsync rdb-version-check rdbchecksum
+    rdbcompression repl-backlog-ttl repl-disable-tcp-nodelay repl-diskless-load
+    repl-diskless-sync-max-replicas replica-announce-port replica-announced
+    replica-full-sync-buffer-limit replica-ignore-disk-write-errors replica-ignore-maxmemory
+    replica-lazy-flush server-cpulist server_cpulist set-proc-title shutdown-timeout
+    slave-announce-port slave-ignore-maxmemory slave-lazy-flush socket-mark-id supervised
+    syslog-enabled syslog-facility syslog-ident tcp-backlog tls-auth-clients-user tls-ca-cert-dir
+    tls-ca-cert-file tls-ciphers tls-ciphersuites tls-client-cert-file tls-client-key-file
+    tls-client-key-file-pass tls-cluster tls-dh-params-file tls-key-file-pass
+    tls-prefer-server-ciphers tls-protocols tls-replication tls-session-cache-size
+    tls-session-cache-timeout tls-session-caching use-exit-on-panic
     vset-force-single-threaded-execution watchdog-period";
 
 pub(super) fn is_harmless(name: &str, words: &[&str]) -> bool {
@@ -64,7 +53,6 @@ pub(super) fn refusal(name: &str) -> Option<&'static str> {
         "aclfile" => "this server reads no ACL file. Give its users as `user` lines",
         "loadmodule" => "this server has no modules",
         "rename-command" => "this server cannot rename commands, so this one would stay open",
-        "sentinel" => "this server has no Sentinel mode",
         "shutdown-on-sigint" | "shutdown-on-sigterm" => {
             "on a signal this server saves if it has `save` rules, and only then"
         }

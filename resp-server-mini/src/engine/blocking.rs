@@ -13,6 +13,13 @@ use crate::commands::{Error, Reply};
 impl Engine {
     /// Ends a client's wait with `error`, or else as its deadline would. Says whether it waited.
     pub(super) fn unblock(&mut self, key: ClientKey, error: Option<Error>) -> bool {
+        if let Activity::Blocked(blocked) = &self.sessions.clients[key].activity
+            && blocked.wait.is_for_acks()
+            && error.is_none()
+        {
+            self.retry(key, Origin::LastTry);
+            return true;
+        }
         let Some(blocked) = self.sessions.stop_waiting(key) else { return false };
         let stats = &mut self.stats.commands[blocked.command.index];
         stats.calls += 1;
@@ -52,8 +59,18 @@ impl Engine {
         {
             let ((time, _), key) = entry.remove_entry();
             match &self.sessions.clients[key].activity {
-                Activity::Blocked(blocked) if blocked.deadline != Some(time) => self.retry(key),
+                Activity::Blocked(blocked) if blocked.deadline != Some(time) => {
+                    self.retry(key, Origin::Retry)
+                }
                 _ => _ = self.unblock(key, None),
+            }
+        }
+    }
+
+    pub(super) fn serve_ack_waiters(&mut self) {
+        if !self.scripting.is_running() {
+            for key in self.sessions.waiters.for_acks.clone().into_values() {
+                self.retry(key, Origin::Retry);
             }
         }
     }
@@ -81,18 +98,18 @@ impl Engine {
                 if wait.claims
                     || (has_changed && (kind == Some(wait.kind) || wait.wakes_without_key))
                 {
-                    self.retry(key);
+                    self.retry(key, Origin::Retry);
                 }
             }
             self.pass_on_notices();
         }
     }
 
-    fn retry(&mut self, key: ClientKey) {
+    fn retry(&mut self, key: ClientKey, origin: Origin) {
         let Some(mut blocked) = self.sessions.take_blocked(key) else { return };
         let request: Vec<&[u8]> = blocked.request.iter().map(Vec::as_slice).collect();
         let outcome = self.answer_waiter(key, &blocked, |engine, reply| {
-            engine.call(key, blocked.command, &request, reply, Origin::Retry)
+            engine.call(key, blocked.command, &request, reply, origin)
         });
         if let Ok(Some(wait)) = outcome
             && !self.sessions.clients[key].is_closing

@@ -3,9 +3,9 @@
 use super::commands::Control;
 use super::faults::Verdict;
 use super::sessions::{Activity, Replies};
-use super::table::{self, Command, Handler, Lookup};
+use super::table::{Command, Handler, Lookup};
 use super::{ClientKey, Engine};
-use crate::commands::spec::{NO_MULTI, SKIP_MONITOR, UNQUEUED, WHILE_SUBSCRIBED};
+use crate::commands::spec::{SKIP_MONITOR, UNQUEUED};
 use crate::commands::{Args, Call, Error, Outcome, Reply, Wait};
 
 /// A batch of commands shares one reading of the clock, until one of them takes this long.
@@ -18,6 +18,8 @@ pub(crate) enum Origin {
     Client,
     /// The engine, since a key that the command waits for has been written.
     Retry,
+    /// The engine, for a command that may not wait any longer.
+    LastTry,
     Transaction,
     #[cfg(feature = "lua")]
     Script,
@@ -27,7 +29,12 @@ impl Origin {
     /// Whether the command is part of another, which it may not hold up.
     #[inline]
     pub(super) fn is_nested(self) -> bool {
-        !matches!(self, Self::Client | Self::Retry)
+        !matches!(self, Self::Client | Self::Retry | Self::LastTry)
+    }
+
+    #[inline]
+    pub(super) fn may_block(self) -> bool {
+        matches!(self, Self::Client | Self::Retry)
     }
 
     #[inline]
@@ -48,7 +55,7 @@ impl Engine {
     ) -> bool {
         self.sessions.clients[key].last_command = lookup.ok();
         let admitted = match self.screen(key, lookup, request) {
-            Verdict::Run => self.admit(key, lookup, request),
+            Verdict::Run => self.admit_request(key, lookup, request),
             Verdict::Refuse(error) => Err(error),
             Verdict::Hold => return false,
         };
@@ -77,6 +84,9 @@ impl Engine {
         }
 
         let client = &mut self.sessions.clients[key];
+        if client.is_asking && client.transaction.is_none() {
+            client.is_asking = lookup.is_ok_and(|command| command.spec.name == "asking");
+        }
         if client.replies != Replies::On {
             reply.truncate(start);
             client.replies = match client.replies {
@@ -90,38 +100,6 @@ impl Engine {
         }
         self.sessions.take_pushes(key, reply);
         true
-    }
-
-    /// The checks that a request passes before it runs or is queued, in Redis's order.
-    #[inline]
-    pub(super) fn admit(
-        &mut self,
-        key: ClientKey,
-        lookup: Lookup,
-        request: &[&[u8]],
-    ) -> Outcome<&'static Command> {
-        let command = lookup.map_err(|parent| table::unknown(parent, request))?;
-        let (spec, client) = (&command.spec, &self.sessions.clients[key]);
-        if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
-            return Err(Error::arity(spec.name));
-        }
-        if spec.is(NO_MULTI) && client.transaction.is_some() {
-            return Err(Error::new("ERR Command not allowed inside a transaction"));
-        }
-        self.check_login(key, spec, request)?;
-        self.check_memory(key, command)?;
-        self.check_saves_succeed(spec)?;
-        self.check_not_busy(spec)?;
-        self.sessions.check_not_monitoring(key, spec)?;
-        if self.sessions.clients[key].is_confined_to_pubsub() && !spec.is(WHILE_SUBSCRIBED) {
-            let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
-            return Err(format!(
-                "ERR Can't execute '{}': only {allowed} are allowed in this context",
-                spec.name
-            )
-            .into());
-        }
-        Ok(command)
     }
 
     #[cold]
@@ -143,7 +121,9 @@ impl Engine {
         if lookup.is_ok_and(|command| command.spec.name == "exec") {
             self.sessions.discard_transaction(key);
             let cause = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
-            error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
+            if !super::cluster::is_about_slots(&error) {
+                error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
+            }
         } else if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.is_doomed = true;
         }
@@ -176,6 +156,7 @@ impl Engine {
 
         let (args, name, mut wait) =
             (Args::new(&request[command.name_len()..]), command.spec.name, None);
+        let changes = self.keyspace.changes_by_commands();
         let outcome = match command.handler {
             Handler::Data(handler) => {
                 reply.compat = self.config.encodings.compat;
@@ -187,19 +168,31 @@ impl Engine {
                     name,
                     request,
                     max_string_len: self.config.max_string_len(),
-                    may_block: !origin.is_nested(),
+                    may_block: origin.may_block(),
                     is_scripted: origin.is_script(),
+                    is_cluster: self.cluster.is_some(),
                     wait: &mut wait,
                 };
                 handler(&mut call, args)
             }
             Handler::Control(handler) => handler(
-                &mut Control { engine: self, caller: key, reply, name, request, origin },
+                &mut Control {
+                    engine: self,
+                    caller: key,
+                    reply,
+                    name,
+                    request,
+                    origin,
+                    wait: &mut wait,
+                },
                 args,
             ),
             Handler::Help => self.help(command, reply),
         };
         let outcome = reply.finish(start, outcome);
+        if self.keyspace.effects.are_wanted {
+            self.log_effect(key, (command, request), changes, origin);
+        }
 
         self.lap = self.host.stopwatch();
         let stats = &mut self.stats.commands[command.index];
@@ -222,7 +215,10 @@ impl Engine {
         if self.sessions.clients[key].tracking.is_some() {
             self.sessions.track_reads(key, command, request);
         }
-        if micros >= STALE_TIME_MICROS && origin == Origin::Client {
+        if micros >= STALE_TIME_MICROS
+            && origin == Origin::Client
+            && !self.sessions.clients[key].is_primary
+        {
             self.read_clock();
             self.sessions.clients[key].last_active = self.now;
         }
@@ -240,8 +236,8 @@ impl Engine {
 
     fn help(&self, help: &Command, reply: &mut Reply) -> Outcome {
         let parent = help.parent().unwrap_or(help);
-        let is_modern = self.config.encodings.compat.is_modern();
-        let children = parent.subcommands().filter(|child| child.exists(is_modern));
+        let absent = self.config.absent_commands();
+        let children = parent.subcommands().filter(|child| child.exists(absent));
         let mut names: Vec<String> =
             children.map(|child| child.own_name().to_uppercase()).collect();
         names.sort();

@@ -1,14 +1,40 @@
-//! What the engine asks of the world around it.
+//! What the engine asks of the world around it, and tells it.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::Engine;
+
+/// A node's number in its deployment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NodeId(pub(crate) u16);
+
+/// What a node has for its deployment, which collects it once the engine has returned.
+#[derive(Debug)]
+pub(crate) enum Message {
+    /// For the subscribers on the cluster's other nodes.
+    Published {
+        is_sharded: bool,
+        channel: Vec<u8>,
+        message: Vec<u8>,
+    },
+    /// A command has changed the node's settings, or its view of the cluster.
+    Rearranged,
+    Meet(NodeId),
+    Forget(NodeId),
+    /// A `MINI` request. The client with this id waits for [`Engine::answer_order`].
+    Order {
+        client: u64,
+        request: Vec<Vec<u8>>,
+    },
+}
+
 pub(crate) trait Host {
     /// Microseconds of real time since any fixed moment, for timing commands.
     fn stopwatch(&self) -> u64;
 
-    /// Holds the whole server up for this much real time.
+    /// Holds this server up for so much real time.
     fn sleep(&self, _duration: Duration) {}
 
     /// Stops the server once the output so far is sent.
@@ -19,8 +45,9 @@ pub(crate) trait Host {
     fn is_stopping(&self) -> bool;
 
     /// Serves the connections that are ready, without waiting, while a script has the server.
+    /// Without the engine, only those of the deployment's other nodes.
     #[cfg(feature = "lua")]
-    fn take_turn(&self, _engine: &mut super::Engine) {}
+    fn take_turn(&self, _engine: Option<&mut Engine>) {}
 
     /// Where snapshots are kept, if there are files at all.
     fn disk(&self) -> Option<&dyn Disk> {
@@ -32,13 +59,18 @@ pub(crate) trait Host {
         None
     }
 
-    /// Changes that clock.
-    fn change_clock(&self, _change: ClockChange) {}
-
     /// The id of the process that the server runs in.
     fn process_id(&self) -> u32 {
         0
     }
+
+    /// The node of the deployment that has this address.
+    fn find_node(&self, _host: &str, _port: u16) -> Option<NodeId> {
+        None
+    }
+
+    /// Calls `work` with another node's engine, if this node can reach that now.
+    fn visit(&self, _node: NodeId, _work: &mut dyn FnMut(&mut Engine)) {}
 }
 
 /// The host's files. An error names its file.
@@ -53,13 +85,4 @@ pub(crate) trait Disk {
 
     /// The outcome of [`Self::start_replacing`], once it has one.
     fn poll_replaced(&self, should_wait: bool) -> Option<io::Result<()>>;
-}
-
-/// Its times are in Unix microseconds.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum ClockChange {
-    Freeze,
-    Resume,
-    Advance(i64),
-    Set(i64),
 }

@@ -16,6 +16,7 @@ use super::sessions::Activity;
 use super::sessions::{BACKLOG, RETAINED};
 use super::table::{self, Lookup};
 use super::{ClientKey, Engine, prefetch};
+use crate::commands::spec::Flags;
 use crate::commands::{Error, Reply};
 use crate::structures::dict::BATCH;
 
@@ -67,7 +68,7 @@ impl<'a> Batch<'a> {
         decoder: &mut RequestDecoder,
         mut bytes: &'a [u8],
         size: usize,
-        is_modern: bool,
+        absent: Flags,
     ) -> End {
         self.arguments.clear();
         self.requests.clear();
@@ -89,7 +90,7 @@ impl<'a> Batch<'a> {
             for sent in request.iter() {
                 self.arguments.push(&bytes[sent.as_ptr().addr() - base..][..sent.len()]);
             }
-            let lookup = table::lookup(&self.arguments[start..], is_modern);
+            let lookup = table::lookup(&self.arguments[start..], absent);
             self.requests.push(Decoded { arguments_end: self.arguments.len(), wire_len, lookup });
             bytes = &bytes[wire_len..];
         }
@@ -111,6 +112,17 @@ impl Engine {
         self.sessions.traffic.input_bytes += bytes.len() as u64;
         self.sessions.clients[key].last_active = self.now;
         self.entered(|engine| engine.run_input(key, bytes));
+    }
+
+    /// Runs what a client had sent before its connection ended, though nobody reads the replies.
+    pub(super) fn run_backlog(&mut self, key: ClientKey) {
+        while matches!(self.sessions.clients[key].activity, Activity::Backlogged)
+            && !self.sessions.clients[key].is_closing
+            && !self.scripting.is_running()
+        {
+            self.sessions.clients[key].output.discard();
+            self.entered(|engine| engine.sessions.release(key));
+        }
     }
 
     /// Notes that the first `len` bytes of [`Self::output`] were sent. Gives the real time to wait
@@ -182,7 +194,7 @@ impl Engine {
         reply: &mut Reply,
     ) -> usize {
         let (mut batch, mut done) = (Batch::default(), 0);
-        let is_modern = self.config.encodings.compat.is_modern();
+        let absent = self.config.absent_commands();
         while done < bytes.len() {
             // Before login requests go one by one, since any may lift the limits for the next.
             let needs_login = self.needs_login(key);
@@ -191,7 +203,7 @@ impl Engine {
                 false => (Limits::requests().max_bulk_len(self.config.max_string_len()), BATCH),
             };
             decoder.set_limits(limits);
-            let end = batch.decode(decoder, &bytes[done..], size, is_modern);
+            let end = batch.decode(decoder, &bytes[done..], size, absent);
             if batch.requests.len() > 1 {
                 self.prefetch(key, &batch);
             }
@@ -207,7 +219,7 @@ impl Engine {
                 End::NeedsBytes => break,
                 End::Inline { arguments, wire_len } => {
                     let request: Vec<&[u8]> = arguments.iter().map(Vec::as_slice).collect();
-                    if !self.step(key, table::lookup(&request, is_modern), &request, reply) {
+                    if !self.step(key, table::lookup(&request, absent), &request, reply) {
                         break;
                     }
                     done += wire_len;

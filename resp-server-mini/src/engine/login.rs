@@ -1,5 +1,7 @@
 //! Who a client is, and what it may run.
 
+use super::admission::Applicant;
+use super::dispatch::Origin;
 use super::sessions::Client;
 use super::{ClientKey, Engine};
 use crate::commands::spec::{NO_AUTH, PUBSUB, Spec};
@@ -60,15 +62,20 @@ impl Engine {
     }
 
     #[inline]
-    pub(super) fn check_login(&self, key: ClientKey, spec: &Spec, request: &[&[u8]]) -> Outcome {
-        if self.sessions.clients[key].login.is_trusted || spec.is(NO_AUTH) {
-            Ok(())
-        } else if self.needs_login(key) {
-            Err(Error::new("NOAUTH Authentication required."))
-        } else {
-            self.denial(key, spec, request)
-                .map_or(Ok(()), |why| Err(format!("NOPERM {why}").into()))
+    pub(super) fn check_rights(&self, applicant: Applicant) -> Outcome {
+        let Applicant { client, command, request, origin, .. } = applicant;
+        if self.sessions.clients[client].login.is_trusted || command.spec.is(NO_AUTH) {
+            return Ok(());
+        } else if !origin.is_nested() && self.needs_login(client) {
+            return Err(Error::new("NOAUTH Authentication required."));
         }
+        let prefix = match origin {
+            Origin::Transaction => "NOPERM The user's rules changed after the command was queued.",
+            _ if origin.is_script() => "ERR ACL failure in script:",
+            _ => "NOPERM",
+        };
+        let denial = self.denial(client, &command.spec, request);
+        denial.map_or(Ok(()), |why| Err(format!("{prefix} {why}").into()))
     }
 
     /// Why a client's user may not run a request, if it may not.
@@ -98,6 +105,9 @@ impl Engine {
     /// To be called after a user's rules have changed.
     pub(super) fn review_logins(&mut self) {
         for key in self.sessions.clients.keys() {
+            if self.sessions.clients[key].is_unfaulted {
+                continue;
+            }
             let login = &self.sessions.clients[key].login;
             self.sessions.clients[key].login =
                 Login::new(&self.config.users, &login.user, login.is_proven);

@@ -1,10 +1,7 @@
-//! `maxmemory`: making room ahead of each command, and refusing what would need more.
+//! `maxmemory`: making room ahead of each command.
 
+use super::Engine;
 use super::stats::CommandStats;
-use super::table::Command;
-use super::{ClientKey, Engine};
-use crate::commands::spec::DENYOOM;
-use crate::commands::{Error, Outcome};
 use crate::keyspace::Database;
 
 impl Engine {
@@ -25,41 +22,22 @@ impl Engine {
         self.used_memory().max(self.startup_memory() + self.stats.peak_memory)
     }
 
-    /// Whether memory was over the limit, with nothing to evict, when the client's command began.
-    #[cfg(feature = "lua")]
-    pub(super) fn is_out_of_memory(&self) -> bool {
-        self.was_out_of_memory
-    }
-
-    /// Evicts until memory is within the limit, and refuses `command` if it needs what is not there.
-    #[inline]
-    pub(super) fn check_memory(&mut self, key: ClientKey, command: &Command) -> Outcome {
-        self.was_out_of_memory = !self.make_room();
-        if self.was_out_of_memory && self.may_grow(key, command) {
-            return Err(Error::OUT_OF_MEMORY);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn may_grow(&self, key: ClientKey, command: &Command) -> bool {
-        match (&self.sessions.clients[key].transaction, command.spec.name) {
-            (Some(transaction), "exec") => transaction.flags & DENYOOM != 0,
-            _ => command.spec.is(DENYOOM),
-        }
-    }
-
     /// Says whether it succeeded.
     #[inline]
     pub(super) fn make_room(&mut self) -> bool {
         while self.config.max_memory > 0 && self.used_memory() > self.config.max_memory {
-            if self.scripting.is_running() || self.sessions.holds.pause.is_some() {
+            // A replica has what its primary has.
+            if self.scripting.is_running()
+                || self.sessions.holds.is_paused()
+                || self.primary().is_some()
+            {
                 return true;
             }
             if !self.keyspace.evict(self.config.eviction_policy, self.config.eviction_samples) {
                 return false;
             }
             self.pass_on_notices();
+            self.pass_on_effects(false);
         }
         true
     }

@@ -4,18 +4,24 @@
 //! bytes and the time, then asks which clients have output, and when to call [`Engine::tick`].
 //! What it needs in the middle of a command it asks of its [`Host`].
 
+mod admission;
 mod blocking;
+mod cluster;
 mod commands;
 mod dispatch;
+mod effects;
 mod faults;
 mod host;
 mod input;
 mod login;
 mod memory;
+mod names;
 mod notify;
 mod prefetch;
+mod replication;
 #[cfg_attr(not(feature = "lua"), path = "no_scripting.rs")]
 mod scripting;
+mod sentinel;
 mod sessions;
 mod slow_log;
 mod snapshots;
@@ -25,73 +31,123 @@ mod table;
 
 use std::rc::Rc;
 
+pub(crate) use self::cluster::{Claim, Health, Urgency, View};
 use self::faults::FaultInjector;
-pub(crate) use self::host::{ClockChange, Disk, Host};
+pub(crate) use self::host::{Disk, Host, Message, NodeId};
+use self::names::Names;
+use self::replication::Replication;
+pub(crate) use self::replication::{Handover, Upstream};
 use self::scripting::Scripting;
+pub(crate) use self::sentinel::{Service, Watcher};
 use self::sessions::{Activity, Sessions};
 pub(crate) use self::sessions::{ClientKey, Peer};
 use self::slow_log::SlowLog;
 use self::snapshots::Saves;
 use self::stats::Stats;
+use self::steering::Direct;
 use crate::commands::Error;
-use crate::config::Config;
+use crate::config::{Config, Purpose};
 use crate::keyspace::Keyspace;
 
 /// Keys and fields that one tick expires in each database: about a millisecond of work.
 const EXPIRED_PER_TICK: usize = 2000;
 
 pub(crate) struct Engine {
-    config: Config,
+    pub(crate) id: NodeId,
+    pub(crate) config: Config,
     host: Rc<dyn Host>,
-    keyspace: Keyspace,
-    rng: fastrand::Rng,
     /// In Unix microseconds.
     now: i64,
+    rng: fastrand::Rng,
+
+    keyspace: Keyspace,
     pub(crate) sessions: Sessions,
-    slow_log: SlowLog,
-    faults: FaultInjector,
-    /// The database that commands from outside any connection have selected.
-    direct_database: usize,
+    pub(crate) replication: Replication,
+    cluster: Option<Box<View>>,
+    sentinel: Option<Box<Watcher>>,
     scripting: Scripting,
-    stats: Stats,
     saves: Saves,
+    pub(crate) faults: FaultInjector,
+    slow_log: SlowLog,
+    stats: Stats,
+    direct: Direct,
+
+    pub(crate) outbox: Vec<Message>,
+    /// Whether anything has run since the deployment last cleared this.
+    pub(crate) has_run: bool,
+    /// Whether a call to [`Self::entered`] is under way.
+    is_entered: bool,
     /// The stopwatch when the last command ended. One reading ends a command and starts the next.
     lap: u64,
     is_rehashing: bool,
     /// False after `DEBUG SET-ACTIVE-EXPIRE 0`.
     expires_actively: bool,
     was_out_of_memory: bool,
+
+    names: Names,
+    run_id: String,
     /// In Unix microseconds.
     started_at: i64,
 }
 
 impl Engine {
     /// `now` is in Unix microseconds.
-    pub(crate) fn new(config: Config, host: Rc<dyn Host>, now: i64) -> Self {
+    pub(crate) fn new(id: NodeId, config: Config, host: Rc<dyn Host>, now: i64) -> Self {
         let seed = config.encodings.seed;
+        let mut lasting = Names::new(seed);
+        let view = || Box::new(View::new(id, [lasting.next(), lasting.next()], &config));
         let mut engine = Self {
-            keyspace: Keyspace::new(config.databases, seed),
-            rng: fastrand::Rng::with_seed(seed),
+            id,
             now,
+            rng: fastrand::Rng::with_seed(seed),
+            keyspace: Keyspace::new(config.databases, seed),
             sessions: Sessions::default(),
-            slow_log: SlowLog::default(),
-            faults: FaultInjector::default(),
-            direct_database: 0,
+            replication: Replication::new(String::new()),
+            cluster: config.cluster.is_enabled.then(view),
+            sentinel: (config.purpose == Purpose::Sentinel).then(Box::default),
             scripting: Scripting::default(),
-            stats: Stats::new(),
             saves: Saves::default(),
+            faults: FaultInjector::default(),
+            slow_log: SlowLog::default(),
+            stats: Stats::new(),
+            direct: Direct::default(),
+            outbox: Vec::new(),
+            has_run: true,
+            is_entered: false,
             lap: 0,
             is_rehashing: false,
             expires_actively: true,
             was_out_of_memory: false,
+            names: Names::new(seed),
+            run_id: String::new(),
             started_at: now,
             config,
             host,
         };
+        engine.rename(Names::new(seed ^ now.cast_unsigned()));
         engine.set_time(now);
         engine.saves.last = engine.moment();
-        engine.apply_config();
         engine
+    }
+
+    /// Gives a new process its names.
+    fn rename(&mut self, mut names: Names) {
+        (self.run_id, self.replication) = (names.next(), Replication::new(names.next()));
+        self.names = names;
+        self.apply_config();
+    }
+
+    fn mode_name(&self) -> &'static str {
+        match self.config.purpose {
+            Purpose::Sentinel => "sentinel",
+            _ if self.cluster.is_some() => "cluster",
+            _ => "standalone",
+        }
+    }
+
+    /// Whether a script has the server.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.scripting.is_running()
     }
 
     /// Passes the settings on to the parts that keep a copy, at the start and after `CONFIG SET`.
@@ -101,6 +157,7 @@ impl Engine {
         access.by_modification = self.config.eviction_policy.is_by_modification();
         access.log_factor = self.config.lfu_log_factor;
         access.decay_minutes = self.config.lfu_decay_minutes;
+        self.replication.set_backlog_size(self.config.replication.backlog_size);
         self.sessions.limits = self.config.clients;
         self.sessions.limit_tracked_keys();
         self.review_interest();
@@ -135,6 +192,20 @@ impl Engine {
         key
     }
 
+    /// Adds another node of the deployment as a client, which has every right.
+    fn connect_node(&mut self, peer: Peer) -> ClientKey {
+        let key = self.sessions.clients.add(peer, &self.config.users, self.now);
+        self.trust(key);
+        self.sessions.clients[key].is_unfaulted = true;
+        key
+    }
+
+    /// Forgets a client that has closed its connection, once what it had sent has run.
+    pub(crate) fn hang_up(&mut self, key: ClientKey) {
+        self.run_backlog(key);
+        self.disconnect(key);
+    }
+
     /// Forgets a client whose connection has ended. Its key may be given out again.
     pub(crate) fn disconnect(&mut self, key: ClientKey) {
         self.sessions.close(key);
@@ -154,6 +225,7 @@ impl Engine {
             engine.sessions.release_due();
             if engine.is_expiring() {
                 engine.keyspace.expire_due(EXPIRED_PER_TICK);
+                engine.pass_on_effects(false);
             }
             engine.settle();
             // How far a resize has got decides the order of the keys.
@@ -166,8 +238,14 @@ impl Engine {
         while self.next_tick().is_some_and(|time| time <= self.now) {
             self.tick();
         }
+        self.keep_house();
+    }
+
+    /// Does what is due about ten times a second.
+    pub(crate) fn keep_house(&mut self) {
         self.sessions.check_clients();
         self.check_saves();
+        self.ping_replicas();
     }
 
     /// When [`Self::tick`] next has work, in Unix microseconds.
@@ -184,16 +262,26 @@ impl Engine {
             .min()
     }
 
-    /// A pause promises that the data stays as it is.
+    /// A replica leaves that to its primary.
     fn is_expiring(&self) -> bool {
-        self.expires_actively && self.sessions.holds.pause.is_none()
+        self.expires_actively && !self.sessions.holds.is_paused() && self.primary().is_none()
+    }
+
+    /// Does something in which other engines may run, whose memory is not this one's.
+    fn aside<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.keyspace.memory.stop();
+        let result = work(self);
+        self.keyspace.memory.start();
+        result
     }
 
     /// Wraps every way in that may touch keys: counts the memory, and lets clients go on that
     /// `work` has freed.
     #[inline]
     fn entered<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let is_outermost = self.keyspace.memory.start();
+        let is_outermost = !std::mem::replace(&mut self.is_entered, true);
+        let starts_meter = self.keyspace.memory.start();
+        self.has_run = true;
         self.lap = self.host.stopwatch();
         let result = work(self);
         if is_outermost {
@@ -201,6 +289,10 @@ impl Engine {
                 self.run_input(key, &[]);
             }
             self.sessions.broadcast_invalidations();
+            self.pass_on_effects(false);
+            self.is_entered = false;
+        }
+        if starts_meter {
             self.keyspace.memory.stop();
             self.stats.peak_memory = self.stats.peak_memory.max(self.keyspace.memory.bytes());
         }

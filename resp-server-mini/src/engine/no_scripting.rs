@@ -40,10 +40,6 @@ impl Scripting {
 }
 
 impl Engine {
-    pub(super) fn check_not_busy(&self, _: &Spec) -> Outcome {
-        Ok(())
-    }
-
     pub(super) fn check_no_script_runs(&self) -> Outcome {
         Ok(())
     }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::{io, mem};
 
 use super::{Disk, Engine};
-use crate::commands::spec::{Spec, WRITE};
 use crate::commands::{Error, Outcome};
+use crate::keyspace::Keyspace;
 use crate::rdb;
 
 /// How long the `save` rules wait after a failure, as in Redis.
@@ -49,7 +49,20 @@ impl Engine {
     }
 
     pub(crate) fn snapshot(&self) -> Vec<u8> {
-        rdb::save(&self.keyspace, self.library_sources(), self.config.encodings.compat)
+        self.snapshot_of(&self.keyspace, &[])
+    }
+
+    /// With the database that the stream behind it has selected.
+    pub(super) fn snapshot_for_replica(&self, database: Option<usize>) -> Vec<u8> {
+        self.snapshot_of(&self.keyspace, &[("repl-stream-db", &database.unwrap_or(0).to_string())])
+    }
+
+    pub(super) fn snapshot_of_functions(&self) -> Vec<u8> {
+        self.snapshot_of(&Keyspace::new(0, 0), &[])
+    }
+
+    fn snapshot_of(&self, keyspace: &Keyspace, notes: &[(&str, &str)]) -> Vec<u8> {
+        rdb::save(keyspace, self.library_sources(), notes, self.config.encodings.compat)
     }
 
     /// Replaces all keys and function libraries with a snapshot's, or else changes nothing.
@@ -93,7 +106,9 @@ impl Engine {
         self.load_snapshot(&self.disk()?.read(path)?).map_err(|error| {
             let cause = format!("cannot load {}: {error}", path.display());
             io::Error::new(io::ErrorKind::InvalidData, cause)
-        })
+        })?;
+        self.start_new_history();
+        Ok(())
     }
 
     /// Loads the snapshot that the settings name, if any. On an error the server must not start,
@@ -181,14 +196,13 @@ impl Engine {
             && self.saves.failure.as_ref().is_none_or(|(time, _)| now - time > RETRY_SECONDS)
     }
 
-    /// Refuses writes while the `save` rules cannot be kept, and `PING` so that monitors notice.
+    /// Refuses a command that needs the disk while the `save` rules cannot be kept.
     #[inline]
-    pub(super) fn check_saves_succeed(&self, command: &Spec) -> Outcome {
+    pub(super) fn check_saves_succeed(&self, needs_disk: impl FnOnce() -> bool) -> Outcome {
         let Some((_, cause)) = &self.saves.failure else { return Ok(()) };
         let settings = &self.config.snapshots;
         let is_stopped = settings.stop_writes_on_error && settings.are_automatic();
-        let is_refused = is_stopped && (command.is(WRITE) || command.name == "ping");
-        if is_refused { Err(misconfigured(cause)) } else { Ok(()) }
+        if is_stopped && needs_disk() { Err(misconfigured(cause)) } else { Ok(()) }
     }
 }
 

@@ -3,8 +3,12 @@
 use std::sync::LazyLock;
 
 use super::commands as control;
-use crate::commands::spec::{self, Family, Group, LOADING, MODERN, NONE, RETIRED, STALE, Spec};
+use crate::commands::spec::{
+    self, DATA_ONLY, Family, Flags, Group, LOADING, MODERN, NONE, RETIRED, SENTINEL_ONLY, STALE,
+    Spec,
+};
 use crate::commands::{self as data, Error};
+use crate::config::{Config, Purpose};
 
 /// Slots in the index of names: a power of two, several times the number of commands.
 const INDEX_SIZE: usize = 2048;
@@ -12,6 +16,41 @@ const INDEX_SIZE: usize = 2048;
 const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// How much of an unknown command an error repeats.
 const MAX_QUOTED: usize = 128;
+
+/// The commands that a sentinel has as well.
+const WITHOUT_DATA: &[&str] = &[
+    "acl",
+    "auth",
+    "client",
+    "command",
+    "hello",
+    "info",
+    "mini",
+    "ping",
+    "psubscribe",
+    "publish",
+    "punsubscribe",
+    "quit",
+    "role",
+    "sentinel",
+    "shutdown",
+    "subscribe",
+    "unsubscribe",
+];
+
+impl Config {
+    /// The flags of the commands that this server does not have.
+    #[inline]
+    pub(super) fn absent_commands(&self) -> Flags {
+        let by_version = if self.encodings.compat.is_modern() { RETIRED } else { MODERN };
+        by_version
+            | match self.purpose {
+                Purpose::Data => SENTINEL_ONLY,
+                Purpose::Sentinel => DATA_ONLY,
+                Purpose::Control => SENTINEL_ONLY | DATA_ONLY,
+            }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Handler {
@@ -55,8 +94,8 @@ impl Command {
     }
 
     #[inline]
-    pub(super) fn exists(&self, is_modern: bool) -> bool {
-        !self.spec.is(if is_modern { RETIRED } else { MODERN })
+    pub(super) fn exists(&self, absent: Flags) -> bool {
+        !self.spec.is(absent)
     }
 }
 
@@ -85,7 +124,10 @@ impl Table {
         }
     }
 
-    fn add(&mut self, spec: Spec, group: Group, handler: Handler) -> usize {
+    fn add(&mut self, mut spec: Spec, group: Group, handler: Handler) -> usize {
+        if !spec.name.split('|').next().is_some_and(|name| WITHOUT_DATA.contains(&name)) {
+            spec.flags |= DATA_ONLY;
+        }
         let parent = spec.name.split_once('|').map(|(name, _)| self.parent(name, spec, group));
         let (index, is_subcommand) = (self.commands.len(), parent.is_some());
         self.commands.push(Command {
@@ -113,8 +155,10 @@ impl Table {
 
     /// The parent called `name`, made along with its `HELP` if `child` is its first.
     fn parent(&mut self, name: &'static str, child: Spec, group: Group) -> usize {
+        // A parent that any version has declares an older child first.
+        let inherited = MODERN | SENTINEL_ONLY;
         let declare = |name, arity, flags| {
-            spec::Command::new(name, arity, flags | child.flags & MODERN, ()).spec
+            spec::Command::new(name, arity, flags | child.flags & inherited, ()).spec
         };
         let known = self.index[self.slot(name.as_bytes())].map(usize::from);
         let parent =
@@ -166,15 +210,15 @@ pub(super) fn named(name: &[u8]) -> Option<&'static Command> {
 }
 
 #[inline]
-pub(super) fn lookup(request: &[&[u8]], is_modern: bool) -> Lookup {
+pub(super) fn lookup(request: &[&[u8]], absent: Flags) -> Lookup {
     let command =
-        request.first().and_then(|name| named(name)).filter(|command| command.exists(is_modern));
+        request.first().and_then(|name| named(name)).filter(|command| command.exists(absent));
     let command = command.ok_or(None)?;
     match request.get(1) {
         Some(name) if !command.subcommands.is_empty() => command
             .subcommands()
             .find(|child| {
-                child.own_name().as_bytes().eq_ignore_ascii_case(name) && child.exists(is_modern)
+                child.own_name().as_bytes().eq_ignore_ascii_case(name) && child.exists(absent)
             })
             .ok_or(Some(command)),
         _ => Ok(command),

@@ -1,5 +1,6 @@
 //! One numbered database: its keys, and the indexes of their deadlines.
 
+use super::hash_slots::SlotIndex;
 use crate::structures::deadlines::{Deadlines, Mark};
 use crate::structures::dict::{Dict, Hash, Keyed};
 use crate::types::Entry;
@@ -15,6 +16,7 @@ pub(crate) struct Database {
     pub(super) element_deadlines: Deadlines,
     /// Where the next sample for eviction starts.
     pub(super) eviction_cursor: u64,
+    pub(super) by_slot: SlotIndex,
     seed: u64,
 }
 
@@ -35,7 +37,14 @@ impl Marks {
 impl Database {
     pub(super) fn new(seed: u64) -> Self {
         let (deadlines, element_deadlines) = Default::default();
-        Self { keys: Dict::new(seed), deadlines, element_deadlines, eviction_cursor: 0, seed }
+        Self {
+            keys: Dict::new(seed),
+            deadlines,
+            element_deadlines,
+            eviction_cursor: 0,
+            by_slot: None,
+            seed,
+        }
     }
 
     #[inline]

@@ -157,6 +157,7 @@ impl Keyspace {
             let mut slot = keyspace.quiet_slot(&key);
             slot.take();
             slot.changed(Class::Evicted, "evicted");
+            keyspace.propagate_own(1, |words| _ = words.add("DEL").add(&key));
         });
         true
     }

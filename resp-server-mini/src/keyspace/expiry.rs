@@ -24,6 +24,7 @@ impl Slot<'_> {
         self.take();
         self.keyspace.stats.expired_keys += 1;
         self.changed(Class::Expired, "expired");
+        self.keyspace.propagate_own(1, |words| _ = words.add("DEL").add(self.key));
         1
     }
 

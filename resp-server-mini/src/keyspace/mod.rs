@@ -6,16 +6,20 @@
 
 mod access;
 mod database;
+mod effects;
 mod eviction;
 mod expiry;
+mod hash_slots;
 mod notices;
 mod slot;
 mod writer;
 
 pub(crate) use self::access::Access;
 pub(crate) use self::database::Database;
+pub(crate) use self::effects::{Effect, Effects, Readers};
 use self::eviction::Evictor;
 pub(crate) use self::eviction::Policy;
+pub(crate) use self::hash_slots::{HASH_SLOTS, hash_slot, tagged_slot};
 pub(crate) use self::notices::{Class, Notice, Notices};
 pub(crate) use self::slot::{Expiry, Slot};
 pub(crate) use self::writer::Writer;
@@ -44,9 +48,12 @@ pub(crate) struct Keyspace {
     now: i64,
     /// How many changes there have been since the start.
     changes: u64,
+    /// Those of them that no command made.
+    own_changes: u64,
     evictor: Evictor,
     pub(crate) access: Access,
     pub(crate) notices: Notices,
+    pub(crate) effects: Effects,
     pub(crate) stats: Stats,
     pub(crate) memory: Meter,
 }
@@ -58,6 +65,8 @@ impl Keyspace {
             selected: 0,
             now: 0,
             changes: 0,
+            own_changes: 0,
+            effects: Effects::default(),
             evictor: Evictor::new(seed),
             access: Access::new(seed),
             notices: Notices::default(),
@@ -124,6 +133,11 @@ impl Keyspace {
     #[inline]
     pub(crate) fn quiet_slot<'a>(&'a mut self, key: &'a [u8]) -> Slot<'a> {
         Slot::find(self, key)
+    }
+
+    /// Whether database 0 has a key that has not expired. It changes nothing.
+    pub(crate) fn is_live(&self, key: &[u8]) -> bool {
+        self.databases[0].keys().get(key).is_some_and(|entry| !entry.has_expired(self.now))
     }
 
     /// Reads a key of any type.

@@ -175,6 +175,7 @@ impl<'a> Slot<'a> {
     #[inline]
     fn add(&mut self, entry: Entry) {
         let database = self.keyspace.database_mut();
+        database.note_added(self.key);
         database.remark(self.hash, Marks::default(), Marks::of(&entry));
         self.place = Some(database.keys.insert_new(self.hash, entry));
     }
@@ -209,6 +210,7 @@ impl<'a> Slot<'a> {
     pub(crate) fn take(&mut self) -> Option<Entry> {
         let database = self.keyspace.database_mut();
         let entry = database.keys.remove_at(self.place.take()?);
+        database.note_removed(self.key);
         database.remark(self.hash, Marks::of(&entry), Marks::default());
         Some(entry)
     }

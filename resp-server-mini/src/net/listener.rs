@@ -69,10 +69,6 @@ impl Listeners {
         Ok(addresses)
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        !self.tcp.is_empty()
-    }
-
     pub(super) fn close(&mut self) {
         self.unix = None;
         let tls = self.tls.take().into_iter().flat_map(|(listeners, _)| listeners);
@@ -89,7 +85,7 @@ impl Listeners {
         if let Some((listeners, acceptor)) = &self.tls
             && let Some((socket, peer)) = accept(listeners, context)
         {
-            return Some((acceptor.accept(socket), peer));
+            return Some((acceptor.accept(socket), Peer { is_tls: true, ..peer }));
         }
         self.unix.as_ref()?.accept(context)
     }
@@ -133,7 +129,7 @@ fn accept(listeners: &[TcpListener], context: &mut Context<'_>) -> Option<(TcpSt
         let Poll::Ready(Ok((socket, address))) = listener.poll_accept(context) else { return None };
         socket.set_nodelay(true).ok()?;
         let local_address = socket.local_addr().ok()?.to_string();
-        Some((socket, Peer { address: address.to_string(), local_address, is_unix: false }))
+        Some((socket, Peer { address: address.to_string(), local_address, ..Peer::default() }))
     })
 }
 

@@ -1,29 +1,33 @@
-//! Sockets, timers and the clock, on tokio, around one [`Engine`].
+//! Sockets and timers, on tokio, around one [`Deployment`].
 //!
 //! One thread does everything, in turns: wait until something is ready, read from every ready
-//! connection and run its requests, then write each client's replies in one go.
+//! connection and run its requests, let the deployment carry what its nodes have for each other,
+//! then write each client's replies in one go. So a write is on the replicas before its reply leaves.
 //!
-//! Connections are polled by this loop and are not tasks, and the engine runs between calls to the
-//! runtime. So a long script can take turns from inside the engine, to let `SCRIPT KILL` through.
+//! Connections are polled by this loop and are not tasks, and engines run between calls to the
+//! runtime. So a long script can take turns from inside its engine, which lets `SCRIPT KILL`
+//! through and keeps the other nodes going.
 
-mod clock;
 mod connection;
 mod files;
 mod host;
+mod lifecycle;
 mod listener;
+mod mini;
 mod orders;
 mod ready;
 mod remote;
+mod station;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 mod tls;
 #[cfg_attr(not(unix), path = "no_unix.rs")]
 mod unix;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::io;
 use std::pin::Pin;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
@@ -31,28 +35,32 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 use tokio::time::Sleep;
 
-pub(crate) use self::clock::Clock;
-use self::connection::{Connection, Progress};
-use self::files::Files;
 pub(crate) use self::listener::Addresses;
-use self::listener::Listeners;
 use self::orders::{Order, Orders};
 use self::ready::{Ready, Token};
 pub(crate) use self::remote::Remote;
-use crate::engine::{ClientKey, Engine};
+use self::station::Station;
+use crate::config::Config;
+use crate::deployment::Deployment;
+use crate::engine::NodeId;
 
 /// The most that one connection is read in one turn.
 const READ_SIZE: usize = 64 << 10;
 const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(100);
+/// The node behind the control port, which is no part of the deployment.
+const CONTROL: NodeId = NodeId(u16::MAX);
 
-/// No cell is borrowed while the engine runs, since the engine may come back in.
+/// No cell is borrowed while an engine runs, since the engine may come back in.
 pub(crate) struct Net {
-    pub(crate) clock: Clock,
+    pub(crate) deployment: Deployment,
+    /// What each node's settings are made from.
+    config: Config,
+    /// By node.
+    stations: RefCell<Vec<Rc<Station>>>,
+    control: OnceCell<Rc<Station>>,
+    this: Weak<Self>,
     ready: Arc<Ready>,
     orders: Orders,
-    listeners: RefCell<Listeners>,
-    /// By client key.
-    connections: RefCell<Vec<Option<Connection>>>,
     timer: RefCell<Pin<Box<Sleep>>>,
     timer_waker: Waker,
     next_housekeeping: Cell<Instant>,
@@ -61,173 +69,165 @@ pub(crate) struct Net {
     has_read_much: Cell<bool>,
     /// What is left of this turn. A turn that is taken inside it goes on with them.
     tokens: RefCell<VecDeque<Token>>,
-    files: Files,
-    started_at: Instant,
-    /// The sockets are to be closed at the end of this turn.
-    is_stopping: Cell<bool>,
     // Last, since the sockets above are registered with it.
     runtime: Runtime,
 }
 
 impl Net {
-    fn new(ready: Arc<Ready>, orders: mpsc::Receiver<Order>) -> io::Result<Rc<Self>> {
+    fn new(
+        config: Config,
+        ready: Arc<Ready>,
+        orders: mpsc::Receiver<Order>,
+    ) -> io::Result<Rc<Self>> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let _context = runtime.enter();
-        let started_at = Instant::now();
-        Ok(Rc::new(Self {
-            clock: Clock::default(),
-            listeners: RefCell::new(Listeners::new(ready.waker(Token::Listeners))),
-            connections: RefCell::default(),
+        Ok(Rc::new_cyclic(|this| Self {
+            deployment: Deployment::default(),
+            config,
+            stations: RefCell::default(),
+            control: OnceCell::new(),
+            this: this.clone(),
             timer: RefCell::new(Box::pin(tokio::time::sleep(Duration::ZERO))),
             timer_waker: ready.waker(Token::Timer),
-            next_housekeeping: Cell::new(started_at),
+            next_housekeeping: Cell::new(Instant::now()),
             read_buffer: Cell::default(),
             has_read_much: Cell::new(false),
             tokens: RefCell::default(),
-            files: Files::default(),
-            is_stopping: Cell::new(false),
             ready,
             orders: Orders::new(orders),
-            started_at,
             runtime,
         }))
     }
 
-    /// Takes turns until the server is dropped. A stopped one still takes orders.
-    fn run(&self, engine: &mut Engine) {
+    fn station(&self, id: NodeId) -> Rc<Station> {
+        match self.control.get().filter(|_| id == CONTROL) {
+            Some(control) => Rc::clone(control),
+            None => Rc::clone(&self.stations.borrow()[usize::from(id.0)]),
+        }
+    }
+
+    fn stations(&self) -> impl Iterator<Item = Rc<Station>> {
+        let count = self.stations.borrow().len();
+        (0..count)
+            .map(|number| self.station(NodeId(number as u16)))
+            .chain(self.control.get().cloned())
+    }
+
+    /// Takes turns until the last handle is dropped. Stopped nodes still take orders.
+    fn run(&self) {
         self.ready.push(Token::Timer);
         while !self.ready.is_abandoned() {
             self.runtime.block_on(self.ready.wait());
-            self.turn(engine);
-            self.obey(engine);
-            if self.is_stopping.take() {
-                self.close_sockets(engine);
-            }
+            self.turn();
+            self.obey();
         }
     }
 
-    pub(crate) fn drop_connections(&self, engine: &mut Engine) {
-        let slots = self.connections.borrow().len();
-        (0..slots).for_each(|slot| self.end(engine, ClientKey(slot)));
-    }
-
-    fn turn_without_waiting(&self, engine: &mut Engine) {
+    fn turn_without_waiting(&self) {
         self.runtime.block_on(tokio::task::yield_now());
-        self.turn(engine);
+        self.turn();
     }
 
-    fn turn(&self, engine: &mut Engine) {
+    /// Takes a turn from inside one node's command.
+    fn serve_others(&self) {
+        if self.stations().nth(1).is_some() {
+            self.turn_without_waiting();
+            self.obey();
+        }
+    }
+
+    fn turn(&self) {
         self.ready.take_into(&mut self.tokens.borrow_mut());
         for token in std::iter::from_fn(|| self.tokens.borrow_mut().pop_front()) {
-            engine.set_time(self.clock.now());
             match token {
-                Token::Connection(key) => self.serve(engine, key),
-                // A newcomer could write behind the last save.
-                Token::Listeners if self.is_stopping.get() => {}
-                Token::Listeners => self.accept(engine),
-                Token::Timer => self.keep_time(engine),
+                Token::Connection(id, _) | Token::Listeners(id) => {
+                    self.serve(&self.station(id), token)
+                }
+                Token::Timer => self.keep_time(),
                 Token::Orders => {}
             }
         }
-        self.flush_all(engine);
-        self.set_timer(engine);
+        self.finish_turn();
+        self.set_timer();
     }
 
-    fn flush_all(&self, engine: &mut Engine) {
-        while let Some(key) = engine.sessions.poll_flushable() {
-            self.flush(engine, key);
-        }
-    }
-
-    fn accept(&self, engine: &mut Engine) {
-        while let Some((stream, peer)) = self.listeners.borrow_mut().accept() {
-            let key = engine.connect(peer);
-            let mut connections = self.connections.borrow_mut();
-            if connections.len() <= key.0 {
-                connections.resize_with(key.0 + 1, || None);
-            }
-            connections[key.0] =
-                Some(Connection::new(stream, self.ready.waker(Token::Connection(key))));
-            self.ready.push(Token::Connection(key));
-        }
-    }
-
-    fn with_connection<R>(
-        &self,
-        key: ClientKey,
-        work: impl FnOnce(&mut Connection) -> R,
-    ) -> Option<R> {
-        self.connections.borrow_mut().get_mut(key.0)?.as_mut().map(work)
-    }
-
-    fn serve(&self, engine: &mut Engine, key: ClientKey) {
-        let mut buffer = self.read_buffer.take();
-        buffer.resize(READ_SIZE, 0);
-        let read = |connection: &mut Connection| match engine.sessions.is_reading(key) {
-            true => connection.read(&mut buffer),
-            false => connection.postpone_reading(),
+    fn serve(&self, station: &Station, token: Token) {
+        let Some(mut engine) = station.node.unfrozen() else {
+            station.postponed.borrow_mut().insert(token);
+            return;
         };
-        match self.with_connection(key, read) {
-            Some(Progress::Moved(len)) => {
+        engine.set_time(self.deployment.clock.now());
+        match token {
+            Token::Connection(_, key) => {
+                let mut buffer = self.read_buffer.take();
+                buffer.resize(READ_SIZE, 0);
+                let len = station.serve(&mut engine, key, &mut buffer);
                 self.has_read_much.set(self.has_read_much.get() || len >= READ_SIZE / 4);
-                engine.receive(key, &buffer[..len]);
+                self.read_buffer.set(buffer);
+                if station.is_writing(key) {
+                    engine.sessions.flush_later(key);
+                }
             }
-            Some(Progress::Ended) => {
-                // It may have closed only its own half.
-                self.flush(engine, key);
-                self.end(engine, key);
-            }
-            Some(Progress::Waiting) | None => {}
+            // A newcomer could write behind the last save.
+            _ if station.host.is_stopping.get() => {}
+            _ => station.accept(&mut engine),
         }
-        if self.with_connection(key, |connection| connection.is_writing()) == Some(true) {
-            self.flush(engine, key);
-        }
-        self.read_buffer.set(buffer);
     }
 
-    fn flush(&self, engine: &mut Engine, key: ClientKey) {
-        self.with_connection(key, |connection| {
-            engine.sessions.is_reading(key).then(|| connection.resume_reading())
-        });
+    /// Does all that follows from what has run, and sends the replies.
+    fn finish_turn(&self) {
         loop {
-            match self
-                .with_connection(key, |connection| connection.write(engine.sessions.output(key)))
-            {
-                Some(Progress::Moved(0)) if engine.sessions.is_finished(key) => {
-                    return self.end(engine, key);
-                }
-                Some(Progress::Moved(0) | Progress::Waiting) | None => return,
-                Some(Progress::Moved(len)) => {
-                    if let Some(gap) = engine.sent(key, len) {
-                        self.with_connection(key, |connection| connection.rest_from_writing(gap));
-                    }
-                }
-                Some(Progress::Ended) => return self.end(engine, key),
+            self.deployment.settle();
+            if let Some(control) = self.control.get() {
+                self.deployment.collect(&control.node, self.deployment.clock.now());
+            }
+            let order = self.deployment.orders.borrow_mut().pop_front();
+            if let Some(order) = order {
+                self.obey_mini(order);
+                continue;
+            }
+            // Sending can let a client go on that had too many replies waiting.
+            if !self.stations().fold(false, |any, station| self.flush(&station) | any) {
+                return;
             }
         }
     }
 
-    fn end(&self, engine: &mut Engine, key: ClientKey) {
-        if self.connections.borrow_mut()[key.0].take().is_some() {
-            engine.disconnect(key);
+    /// Says whether that has given the deployment more to do.
+    fn flush(&self, station: &Station) -> bool {
+        let Some(mut engine) = station.node.unfrozen() else { return false };
+        station.flush_all(&mut engine);
+        if !station.postponed.borrow().is_empty() {
+            station.postponed.take().into_iter().for_each(|token| self.ready.push(token));
         }
+        if station.host.is_stopping.get() && !engine.is_busy() {
+            self.close(station, &mut engine);
+            return true;
+        }
+        engine.has_run
     }
 
-    fn keep_time(&self, engine: &mut Engine) {
-        engine.tick();
+    fn keep_time(&self) {
         let now = Instant::now();
-        if now >= self.next_housekeeping.get() {
+        let keeps_house = now >= self.next_housekeeping.get();
+        if keeps_house {
             self.next_housekeeping.set(now + HOUSEKEEPING_PERIOD);
-            engine.sessions.check_clients();
-            engine.check_saves();
-            // Accepting may have failed for want of file descriptors.
-            self.ready.push(Token::Listeners);
+        }
+        for station in self.stations() {
+            let Some(mut engine) = station.node.unfrozen() else { continue };
+            engine.set_time(self.deployment.clock.now());
+            engine.tick();
+            if keeps_house {
+                engine.keep_house();
+                // Accepting may have failed for want of file descriptors.
+                self.ready.push(Token::Listeners(station.node.id));
+            }
         }
     }
 
-    fn set_timer(&self, engine: &Engine) {
+    fn set_timer(&self) {
         let mut wake_at = self.next_housekeeping.get();
-        match engine.next_tick().and_then(|time| self.clock.time_until(time)) {
+        match self.deployment.next_tick().and_then(|time| self.deployment.clock.time_until(time)) {
             Some(Duration::ZERO) => return self.ready.push(Token::Timer),
             Some(wait) => wake_at = wake_at.min(Instant::now() + wait.min(HOUSEKEEPING_PERIOD)),
             None => {}

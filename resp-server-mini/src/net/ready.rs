@@ -5,12 +5,12 @@ use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Wake, Waker};
 
-use crate::engine::ClientKey;
+use crate::engine::{ClientKey, NodeId};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Token {
-    Connection(ClientKey),
-    Listeners,
+    Connection(NodeId, ClientKey),
+    Listeners(NodeId),
     Timer,
     /// It only wakes the loop, which looks for orders behind each turn.
     Orders,

@@ -1,101 +1,112 @@
-//! A server's thread, and the handle that gives it orders from any other.
+//! A deployment's thread, and the handle that gives it orders from any other.
 
-use std::rc::Rc;
+use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::{io, mem};
 
+use super::Net;
 use super::files::resolve_dir;
 use super::orders::Order;
 use super::ready::{Ready, Token};
-use super::{Addresses, Net};
 use crate::config::Config;
-use crate::engine::{Engine, Host};
+use crate::engine::{Engine, NodeId};
 
 /// As much as a main thread has. Only the part that is used takes memory.
 const STACK_SIZE: usize = 8 << 20;
 
-/// Dropping it stops the server and waits for its thread.
+/// Dropping it stops every node and waits for their thread.
 #[derive(Debug)]
 pub(crate) struct Remote {
     orders: mpsc::Sender<Order>,
     ready: Arc<Ready>,
-    /// The settings of the first start, with the ports that it took.
-    config: Config,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Remote {
-    /// Starts a server, and waits until it listens.
-    pub(crate) fn spawn(mut config: Config) -> io::Result<(Self, Addresses)> {
+    /// Starts a deployment, and once all its nodes listen, gives what `describe` makes of it.
+    pub(crate) fn spawn<T: Send + 'static>(
+        mut config: Config,
+        describe: fn(&Net) -> T,
+    ) -> io::Result<(Self, T)> {
         config.snapshots.dir = config.snapshots.dir.as_deref().map(resolve_dir).transpose()?;
         let (ready, (orders, inbox)) = (Arc::<Ready>::default(), mpsc::channel());
-        let (report, started) = mpsc::sync_channel::<io::Result<Addresses>>(1);
-        let (shared_ready, first_config) = (Arc::clone(&ready), config.clone());
+        let (report, started) = mpsc::sync_channel::<io::Result<T>>(1);
+        let shared_ready = Arc::clone(&ready);
         let builder = thread::Builder::new().name("resp-server-mini".into()).stack_size(STACK_SIZE);
         let thread = builder.spawn(move || {
             let serve = || {
-                let net = Net::new(shared_ready, inbox)?;
+                let net = Net::new(config, shared_ready, inbox)?;
                 let _context = net.runtime.enter();
-                let addresses = net.listeners.borrow_mut().open(&config)?;
-                let config = addresses.pinned_in(config);
-                let mut engine =
-                    Engine::new(config, Rc::clone(&net) as Rc<dyn Host>, net.clock.now());
-                engine.load_at_start()?;
-                let _ = report.send(Ok(addresses));
-                net.run(&mut engine);
+                net.start()?;
+                let _ = report.send(Ok(describe(&net)));
+                net.run();
                 Ok(())
             };
             if let Err(error) = serve() {
                 let _ = report.send(Err(error));
             }
         })?;
-        let mut remote = Self { orders, ready, config: first_config, thread: Some(thread) };
-        let addresses = started.recv().map_err(io::Error::other)??;
-        remote.config = addresses.pinned_in(mem::take(&mut remote.config));
-        Ok((remote, addresses))
+        let remote = Self { orders, ready, thread: Some(thread) };
+        Ok((remote, started.recv().map_err(io::Error::other)??))
     }
 
-    /// Runs `work` on the server's thread, and waits until the replies that it caused are sent.
+    /// Runs `work` on the deployment's thread, and waits until the replies that it caused are sent.
     ///
     /// # Panics
     ///
     /// If that thread has panicked.
     pub(crate) fn order<T: Send + 'static>(
         &self,
+        work: impl FnOnce(&Net) -> T + Send + 'static,
+    ) -> T {
+        self.order_when_free(None, work)
+    }
+
+    /// The same, with a node's engine. It waits for a script, until that makes the node busy.
+    pub(crate) fn order_node<T: Send + 'static>(
+        &self,
+        id: NodeId,
         work: impl FnOnce(&mut Engine, &Net) -> T + Send + 'static,
     ) -> T {
+        self.order_when_free(Some(id), move |net| {
+            let node = net.deployment.node(id);
+            let mut engine = node.engine().expect("the order has waited for it");
+            engine.set_time(net.deployment.clock.now());
+            work(&mut engine, net)
+        })
+    }
+
+    fn order_when_free<T: Send + 'static>(
+        &self,
+        needs: Option<NodeId>,
+        work: impl FnOnce(&Net) -> T + Send + 'static,
+    ) -> T {
         let (report, outcome) = mpsc::sync_channel(1);
-        let _ = self.orders.send(Box::new(move |engine, net| {
-            let result = work(engine, net);
-            net.flush_all(engine);
+        let work = Box::new(move |net: &Net| {
+            let result = work(net);
+            net.finish_turn();
             let _ = report.send(result);
-        }));
+        });
+        let _ = self.orders.send(Order { needs, work });
         self.ready.push(Token::Orders);
         outcome.recv().expect("the server's thread has panicked")
     }
 
-    /// Does `work`, and unless that fails, waits until the server has stopped.
-    pub(crate) fn stop_by(
-        &self,
-        work: impl FnOnce(&mut Engine, &Net) -> io::Result<()> + Send + 'static,
-    ) -> io::Result<()> {
+    /// Stops a node and waits for that. With `should_save` it does so as on `SHUTDOWN`.
+    pub(crate) fn stop(&self, id: NodeId, should_save: bool) -> io::Result<()> {
         let (signal, stopped) = mpsc::channel();
-        self.order(move |engine, net| match net.is_listening() {
-            true => work(engine, net).map(|()| net.drop_at_stop(signal)),
-            false => Ok(()),
+        self.order_node(id, move |engine, net| {
+            net.stop(engine, should_save).map(|()| net.drop_at_stop(Some(id), signal))
         })?;
         let _ = stopped.recv();
         Ok(())
     }
 
-    pub(crate) fn restart(&self, keeps_data: bool) -> io::Result<()> {
-        self.stop_by(|_, net| {
-            net.stop();
-            Ok(())
-        })?;
-        let config = self.config.clone();
-        self.order(move |engine, net| net.restart(engine, config, keeps_data))
+    /// Waits until a node has stopped, or with none until all have.
+    pub(crate) fn wait(&self, node: Option<NodeId>) {
+        let (signal, stopped) = mpsc::channel();
+        self.order(move |net| net.drop_at_stop(node, signal));
+        let _ = stopped.recv();
     }
 }
 

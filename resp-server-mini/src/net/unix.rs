@@ -40,7 +40,10 @@ impl Listener {
     pub(super) fn accept(&self, context: &mut Context<'_>) -> Option<(Stream, Peer)> {
         let Poll::Ready(Ok((stream, _))) = self.socket.poll_accept(context) else { return None };
         let address = format!("{}:0", self.path.display());
-        Some((Box::pin(stream), Peer { local_address: address.clone(), address, is_unix: true }))
+        Some((
+            Box::pin(stream),
+            Peer { local_address: address.clone(), address, is_unix: true, is_tls: false },
+        ))
     }
 }
 

@@ -29,11 +29,14 @@ pub(crate) struct Libraries {
 pub(crate) fn save<'a>(
     keyspace: &Keyspace,
     libraries: impl IntoIterator<Item = &'a [u8]>,
+    notes: &[(&str, &str)],
     compat: Compat,
 ) -> Vec<u8> {
     let (mut output, now) = (Output::default(), keyspace.now());
     output.raw(format!("REDIS{:04}", Version::written_by(compat).0).as_bytes());
-    for (name, value) in [("redis-ver", compat.version()), ("ctime", &(now / 1000).to_string())] {
+    let seconds = (now / 1000).to_string();
+    for (name, value) in [("redis-ver", compat.version()), ("ctime", &seconds)].iter().chain(notes)
+    {
         output.byte(tag::NOTE);
         output.string(name.as_bytes());
         output.string(value.as_bytes());

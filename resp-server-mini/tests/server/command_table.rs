@@ -78,7 +78,11 @@ fn each_command_is_declared_as_in_redis() {
 
 #[test]
 fn compat_6_2_has_just_those_of_our_commands_that_redis_6_2_has() {
-    let (Some(old), Some(new)) = (Kind::Redis6.start(), Kind::Redis8.start()) else { return };
+    let (Some(old), Some(new)) =
+        (Kind::Redis6.builder().cluster_node().start(), Kind::Redis8.start())
+    else {
+        return;
+    };
     let (in_old, in_new) = (table_of(old.addr()), table_of(new.addr()));
     let server = Server::builder().compat(Compat::Redis6_2).start().unwrap();
     let mut clients = [server.addr(), old.addr()].map(Connection::to);
@@ -87,6 +91,8 @@ fn compat_6_2_has_just_those_of_our_commands_that_redis_6_2_has() {
         // Redis 6.2 runs QUIT, but does not list it.
         None if name == "quit" => !in_ours.contains_key(name),
         None => in_ours.contains_key(name) != in_old.contains_key(name),
+        // It has this older name for CLUSTER REPLICAS, but leaves it out of the help.
+        Some(("cluster", "slaves")) => !in_ours.contains_key("cluster"),
         // Redis 6.2 lists subcommands only in their parent's help.
         Some((parent, child)) => {
             let [ours, theirs] = clients.each_mut().map(|client| {

@@ -8,6 +8,10 @@ pub(super) const COMMANDS: &[Command] = &[
     Command::new("restore", -4, WRITE | DENYOOM, restore).key(),
 ];
 
+/// What `MIGRATE` sends within a cluster.
+pub(super) const INTERNAL: &[Command] =
+    &[Command::new("restore-asking", -4, WRITE | DENYOOM | ASKING, restore).key()];
+
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
         Self::new(match refusal {

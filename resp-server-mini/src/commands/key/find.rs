@@ -7,8 +7,8 @@ use crate::structures::dict::Keyed;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("keys", 2, READONLY, keys),
-    Command::new("scan", -2, READONLY, scan),
-    Command::new("randomkey", 1, READONLY, randomkey),
+    Command::new("scan", -2, READONLY | ANY_KEYS, scan),
+    Command::new("randomkey", 1, READONLY | ANY_KEYS, randomkey),
 ];
 
 fn keys(call: &mut Call, mut args: Args) -> Outcome {

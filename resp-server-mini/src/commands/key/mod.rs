@@ -6,7 +6,6 @@ mod find;
 mod object;
 mod relocate;
 mod sort;
-mod wait;
 
 use super::prelude::*;
 
@@ -20,9 +19,10 @@ pub(super) const FAMILY: Family = Family {
         object::COMMANDS,
         relocate::COMMANDS,
         sort::COMMANDS,
-        wait::COMMANDS,
     ],
 };
+
+pub(super) const INTERNAL: Family = Family { group: Group::Server, commands: &[dump::INTERNAL] };
 
 const COMMANDS: &[Command] = &[
     Command::new("del", -2, WRITE, del).keys(1, -1, 1),

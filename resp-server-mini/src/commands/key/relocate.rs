@@ -38,6 +38,9 @@ fn rename_key(call: &mut Call, mut args: Args, may_replace: bool) -> Outcome<boo
 }
 
 fn move_key(call: &mut Call, mut args: Args) -> Outcome {
+    if call.is_cluster {
+        return Err(Error::new("ERR MOVE is not allowed in cluster mode"));
+    }
     let (key, target) = (args.next()?, args.next()?.database(call.db)?);
     if target == call.db.selected() {
         return Err(SAME_PLACE);

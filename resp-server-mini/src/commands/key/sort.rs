@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::commands::prelude::*;
-use crate::keyspace::{Keyspace, Writer};
+use crate::keyspace::{Keyspace, Writer, hash_slot, tagged_slot};
 use crate::types::hash::Hash;
 use crate::types::list::{End, List};
 use crate::types::set::Set;
@@ -92,7 +92,17 @@ struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    fn parse(mut args: Args<'a>, may_store: bool) -> Outcome<Self> {
+    /// In a cluster, `slot` is that of the key, which its patterns must not leave.
+    fn parse(mut args: Args<'a>, may_store: bool, slot: Option<u16>) -> Outcome<Self> {
+        let pattern = |option: &str, text| match (Pattern::parse(text), slot) {
+            (Pattern::Key { prefix, .. }, Some(slot)) if tagged_slot(prefix) != Some(slot) => {
+                let cause = "keys formed by the pattern may be in different slots";
+                Err(Error::from(format!(
+                    "ERR {option} option of SORT denied in Cluster mode when {cause}."
+                )))
+            }
+            (pattern, _) => Ok(pattern),
+        };
         let mut options = Self {
             by: Some(Pattern::Itself),
             is_alpha: false,
@@ -112,10 +122,10 @@ impl<'a> Options<'a> {
                     (options.offset, options.count) = (offset.int()?, count.int()?);
                 }
                 "BY" => {
-                    let by = Some(Pattern::parse(args.next()?));
+                    let by = Some(pattern("BY", args.next()?)?);
                     options.by = options.by.and(by.filter(|by| matches!(by, Pattern::Key { .. })));
                 }
-                "GET" => options.gets.push(Pattern::parse(args.next()?)),
+                "GET" => options.gets.push(pattern("GET", args.next()?)?),
                 "STORE" if may_store => options.destination = Some(args.next()?),
                 _ => return Err(Error::SYNTAX),
             }
@@ -193,7 +203,7 @@ fn score(weight: Option<Element>) -> Outcome<f64> {
 
 fn sort(call: &mut Call, mut args: Args, may_store: bool) -> Outcome {
     let key = args.next()?;
-    let mut options = Options::parse(args, may_store)?;
+    let mut options = Options::parse(args, may_store, call.is_cluster.then(|| hash_slot(key)))?;
     let entry = call.db.lookup(key);
     // A set has no order of its own, and what is stored or scripted has to be repeatable.
     let must_repeat = options.destination.is_some() || call.is_scripted;

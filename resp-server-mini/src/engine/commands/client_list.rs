@@ -17,9 +17,12 @@ type Filter<'a> = Box<dyn Fn(&Client) -> bool + 'a>;
 fn type_filter(args: &mut Args) -> Outcome<Filter<'static>> {
     let name = args.keyword().ok_or(Error::SYNTAX)?;
     Ok(match &*name {
-        "NORMAL" => Box::new(|client| !client.is_subscribed()),
+        "NORMAL" => {
+            Box::new(|client| !client.is_subscribed() && !client.is_replica() && !client.is_primary)
+        }
         "PUBSUB" => Box::new(Client::is_subscribed),
-        "MASTER" | "REPLICA" | "SLAVE" => Box::new(|_| false),
+        "MASTER" => Box::new(|client| client.is_primary),
+        "REPLICA" | "SLAVE" => Box::new(Client::is_replica),
         _ => return Err(Error::quoting("ERR Unknown client type '", name.sent, "'")),
     })
 }
@@ -40,6 +43,8 @@ impl Engine {
         let tracking = client.tracking.as_ref();
         let flags = [
             ('O', client.is_monitor),
+            ('S', client.is_replica()),
+            ('M', client.is_primary),
             ('P', client.is_subscribed()),
             ('x', client.transaction.is_some()),
             ('b', matches!(client.activity, Activity::Blocked(_) | Activity::Paused)),
@@ -48,6 +53,7 @@ impl Engine {
             ('B', tracking.is_some_and(|tracking| tracking.mode == Mode::Broadcast)),
             ('d', client.watching.is_broken),
             ('U', client.peer.is_unix),
+            ('r', client.reads_replica),
             ('e', client.no_evict),
             ('T', client.no_touch),
         ];

@@ -29,6 +29,7 @@ const FLAG_NAMES: &[(Flags, &str)] = &[
     (STALE, "stale"),
     (SKIP_MONITOR, "skip_monitor"),
     (SKIP_SLOWLOG, "skip_slowlog"),
+    (ASKING, "asking"),
     (FAST, "fast"),
     (NO_AUTH, "no_auth"),
     (NO_MANDATORY_KEYS, "no_mandatory_keys"),
@@ -43,6 +44,7 @@ type Known = &'static table::Command;
 fn group_names(group: Group) -> (&'static str, Option<&'static str>) {
     match group {
         Group::Bitmap => ("bitmap", Some("@bitmap")),
+        Group::Cluster => ("cluster", None),
         Group::Connection => ("connection", Some("@connection")),
         Group::Generic => ("generic", Some("@keyspace")),
         Group::Geo => ("geo", Some("@geo")),
@@ -51,6 +53,7 @@ fn group_names(group: Group) -> (&'static str, Option<&'static str>) {
         Group::List => ("list", Some("@list")),
         Group::PubSub => ("pubsub", None),
         Group::Scripting => ("scripting", Some("@scripting")),
+        Group::Sentinel => ("sentinel", None),
         Group::Server => ("server", None),
         Group::Set => ("set", Some("@set")),
         Group::SortedSet => ("sorted-set", Some("@sortedset")),
@@ -87,19 +90,19 @@ fn categories(command: Known) -> Vec<&'static str> {
 impl Control<'_> {
     /// Commands and subcommands alike.
     fn known_commands(&self) -> impl Iterator<Item = Known> + use<> {
-        let is_modern = self.engine.config.encodings.compat.is_modern();
-        table::all().iter().filter(move |command| command.exists(is_modern))
+        let absent = self.engine.config.absent_commands();
+        table::all().iter().filter(move |command| command.exists(absent))
     }
 
     /// The commands that `names` names, or with no names all that are not subcommands.
     fn chosen_commands(&self, names: Args) -> Vec<Option<Known>> {
-        let is_modern = self.engine.config.encodings.compat.is_modern();
+        let absent = self.engine.config.absent_commands();
         if names.is_empty() {
             return self.known_commands().filter(|known| known.name_len() == 1).map(Some).collect();
         }
         let find = |name: &&[u8]| {
             let words: Vec<&[u8]> = name.splitn(2, |&byte| byte == b'|').collect();
-            table::lookup(&words, is_modern).ok().filter(|known| known.name_len() == words.len())
+            table::lookup(&words, absent).ok().filter(|known| known.name_len() == words.len())
         };
         names.rest().iter().map(find).collect()
     }
@@ -189,7 +192,7 @@ fn list(control: &mut Control, mut args: Args) -> Outcome {
 
 fn getkeys(control: &mut Control, args: Args) -> Outcome {
     let is_modern = control.engine.config.encodings.compat.is_modern();
-    let command = table::lookup(args.rest(), is_modern);
+    let command = table::lookup(args.rest(), control.engine.config.absent_commands());
     let spec = &command.map_err(|_| Error::new("ERR Invalid command specified"))?.spec;
     if spec.keys.first == 0 && spec.keys.movable.is_none() {
         return Err(Error::new("ERR The command has no key arguments"));

@@ -71,6 +71,8 @@ fn set(control: &mut Control, args: Args) -> Outcome {
     }
     control.engine.config = config;
     control.engine.apply_config();
+    control.engine.review_cluster();
+    control.engine.outbox.push(crate::engine::Message::Rearranged);
     if !control.origin.is_nested() {
         control.engine.make_room();
     }
@@ -80,6 +82,7 @@ fn set(control: &mut Control, args: Args) -> Outcome {
 fn resetstat(control: &mut Control, _: Args) -> Outcome {
     control.engine.stats = Stats::new();
     control.engine.sessions.traffic = Default::default();
+    control.engine.replication.syncs = Default::default();
     control.engine.keyspace.stats = Default::default();
     control.reply.ok()
 }

@@ -35,7 +35,11 @@ fn ping(control: &mut Control, mut args: Args) -> Outcome {
 }
 
 fn select(control: &mut Control, mut args: Args) -> Outcome {
-    control.client().database = args.next()?.database(&control.engine.keyspace)?;
+    let index = args.next()?;
+    if index.small_int()? != 0 {
+        control.check_standalone()?;
+    }
+    control.client().database = index.database(&control.engine.keyspace)?;
     control.reply.ok()
 }
 
@@ -74,24 +78,30 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
 
     let (id, reply) = (client.id, &mut *control.reply);
     reply.protocol = protocol;
-    reply.map(7);
+    let has_role = control.engine.watcher().is_none();
+    reply.map(6 + usize::from(has_role));
     reply.field("server", "redis");
     reply.field("version", control.engine.config.encodings.compat.version());
     reply.field("proto", if reply.is_resp3() { 3i64 } else { 2 });
     reply.field("id", id);
-    reply.field("mode", "standalone");
-    reply.field("role", "master");
+    reply.field("mode", control.engine.mode_name());
+    if has_role {
+        reply.field("role", crate::engine::replication::role_name(control.engine));
+    }
     reply.put("modules");
     reply.array(0);
     Ok(())
 }
 
 fn reset(control: &mut Control, _: Args) -> Outcome {
+    if control.client().is_replica() {
+        return Err(Error::new("ERR can only reset normal client connections"));
+    }
     control.engine.sessions.withdraw(control.caller);
     control.client().login = Login::anonymous(&control.engine.config.users);
     let client = control.client();
     (client.database, client.protocol, client.replies) = (0, Protocol::Resp2, Replies::On);
-    (client.no_touch, client.no_evict) = (false, false);
+    (client.no_touch, client.no_evict, client.reads_replica) = (false, false, false);
     client.name.clear();
     control.reply.protocol = Protocol::Resp2;
     control.reply.status("RESET")

@@ -42,6 +42,8 @@ fn flushdb(control: &mut Control, args: Args) -> Outcome {
 
 /// As in Redis, a caller that tracks keys hears of its own flush ahead of the reply.
 fn confirm_flush(control: &mut Control) -> Outcome {
+    // It is passed on even if there were no keys here.
+    control.engine.keyspace.propagate(|words| _ = words.all(control.request));
     // Otherwise the push would be silenced along with the reply.
     if !control.origin.is_nested() && control.client().replies == Replies::On {
         control.engine.sessions.take_pushes(control.caller, control.reply);
@@ -60,6 +62,7 @@ fn flushall(control: &mut Control, args: Args) -> Outcome {
 }
 
 fn swapdb(control: &mut Control, mut args: Args) -> Outcome {
+    control.check_standalone()?;
     let (engine, [first, second]) = (&mut *control.engine, args.take()?);
     first.small_int().map_err(|_| Error::new("ERR invalid first DB index"))?;
     second.small_int().map_err(|_| Error::new("ERR invalid second DB index"))?;

@@ -46,7 +46,7 @@ fn help(control: &mut Control, _: Args) -> Outcome {
 
 fn sleep(control: &mut Control, mut args: Args) -> Outcome {
     let duration = Duration::try_from_secs_f64(args.next()?.double()?).unwrap_or_default();
-    control.engine.host.sleep(duration);
+    control.engine.aside(|engine| engine.host.sleep(duration));
     control.reply.ok()
 }
 

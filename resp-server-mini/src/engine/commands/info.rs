@@ -1,4 +1,4 @@
-//! `INFO` and `ROLE`. A field that would have no true value here is left out.
+//! `INFO`. A field that would have no true value here is left out.
 
 use std::fmt::{Display, Write};
 
@@ -8,12 +8,10 @@ use crate::engine::sessions::Scope;
 use crate::engine::sessions::{Activity, Client};
 use crate::engine::stats::CommandStats;
 use crate::engine::{Engine, table};
+use crate::fault::State;
 use crate::keyspace::{Database, Policy};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("info", -1, LOADING | STALE, info),
-    Command::new("role", 1, ANYTIME | FAST, role),
-];
+pub(super) const COMMANDS: &[Command] = &[Command::new("info", -1, LOADING | STALE, info)];
 
 /// A title, whether a bare `INFO` has it, and what writes it.
 type Section = (&'static str, bool, fn(&Engine, &mut Fields));
@@ -24,22 +22,31 @@ const SECTIONS: &[Section] = &[
     ("Memory", true, memory),
     ("Persistence", true, super::save::info),
     ("Stats", true, stats),
-    ("Replication", true, replication),
+    ("Replication", true, crate::engine::replication::info),
     ("Modules", true, |_, _| {}),
     ("Commandstats", false, command_stats),
     ("Errorstats", true, error_stats),
-    ("Cluster", true, |_, fields| fields.add("cluster_enabled", 0)),
+    ("Cluster", true, |engine, fields| {
+        fields.add("cluster_enabled", u8::from(engine.cluster.is_some()))
+    }),
     ("Keyspace", true, keyspace),
+];
+
+const SENTINEL_SECTIONS: &[Section] = &[
+    ("Server", true, server),
+    ("Clients", true, clients),
+    ("Stats", true, stats),
+    ("Sentinel", true, crate::engine::sentinel::info),
 ];
 
 /// Deadlines that `avg_ttl` is estimated from.
 const TTL_SAMPLES: usize = 64;
 
 #[derive(Default)]
-pub(super) struct Fields(String);
+pub(in crate::engine) struct Fields(pub(in crate::engine) String);
 
 impl Fields {
-    pub(super) fn add(&mut self, name: impl Display, value: impl Display) {
+    pub(in crate::engine) fn add(&mut self, name: impl Display, value: impl Display) {
         let _ = write!(self.0, "{name}:{value}\r\n");
     }
 
@@ -66,7 +73,8 @@ fn info(control: &mut Control, args: Args) -> Outcome {
     let wants_all = is_asked("all") || is_asked("everything");
     let wants_default = args.is_empty() || is_asked("default");
     let mut sections = Vec::new();
-    for &(title, is_default, write) in SECTIONS {
+    let all = if control.engine.watcher().is_some() { SENTINEL_SECTIONS } else { SECTIONS };
+    for &(title, is_default, write) in all {
         if wants_all || (wants_default && is_default) || is_asked(title) {
             let mut fields = Fields(format!("# {title}\r\n"));
             write(control.engine, &mut fields);
@@ -78,15 +86,13 @@ fn info(control: &mut Control, args: Args) -> Outcome {
 
 fn server(engine: &Engine, fields: &mut Fields) {
     let uptime = (engine.now - engine.started_at).max(0) / 1_000_000;
-    let mut rng =
-        fastrand::Rng::with_seed(engine.config.encodings.seed ^ engine.started_at.cast_unsigned());
     fields.add("redis_version", engine.config.encodings.compat.version());
     fields.add("resp_server_mini_version", env!("CARGO_PKG_VERSION"));
-    fields.add("redis_mode", "standalone");
+    fields.add("redis_mode", engine.mode_name());
     fields.add("os", format_args!("{} {}", std::env::consts::OS, std::env::consts::ARCH));
     fields.add("arch_bits", usize::BITS);
     fields.add("process_id", engine.host.process_id());
-    fields.add("run_id", (0..40).map(|_| rng.digit(16)).collect::<String>());
+    fields.add("run_id", &engine.run_id);
     fields.add("tcp_port", engine.config.port);
     fields.add("server_time_usec", engine.now);
     fields.add("uptime_in_seconds", uptime);
@@ -98,7 +104,7 @@ fn clients(engine: &Engine, fields: &mut Fields) {
     let count = |is_counted: fn(&Client) -> bool| {
         keys.iter().filter(|&&key| is_counted(&engine.sessions.clients[key])).count()
     };
-    fields.add("connected_clients", keys.len());
+    fields.add("connected_clients", keys.len() - engine.sessions.replicas.len());
     fields.add("maxclients", engine.config.clients.max);
     fields.add(
         "blocked_clients",
@@ -118,7 +124,8 @@ fn memory(engine: &Engine, fields: &mut Fields) {
     fields.add("used_memory_startup", engine.startup_memory());
     fields.add("used_memory_dataset", engine.keyspace.memory.bytes());
     engine.scripting.memory_fields().into_iter().for_each(|(name, value)| fields.add(name, value));
-    fields.add_size("maxmemory", engine.config.max_memory);
+    let is_full = engine.faults.show(State::OutOfMemory);
+    fields.add_size("maxmemory", if is_full { 1 } else { engine.config.max_memory });
     fields.add("maxmemory_policy", OneOf(Policy::NAMES).show(&engine.config.eviction_policy));
     fields.add("mem_not_counted_for_evict", 0);
     fields.add("mem_allocator", "slab");
@@ -134,6 +141,10 @@ fn stats(engine: &Engine, fields: &mut Fields) {
     fields.add("total_net_input_bytes", traffic.input_bytes);
     fields.add("total_net_output_bytes", traffic.output_bytes);
     fields.add("rejected_connections", traffic.rejected_connections);
+    let syncs = &engine.replication.syncs;
+    fields.add("sync_full", syncs.full);
+    fields.add("sync_partial_ok", syncs.partial);
+    fields.add("sync_partial_err", syncs.partial_refused);
     fields.add("expired_subkeys", keys.expired_fields);
     fields.add("expired_keys", keys.expired_keys);
     fields.add("evicted_keys", keys.evicted_keys);
@@ -151,20 +162,6 @@ fn stats(engine: &Engine, fields: &mut Fields) {
     fields.add("total_error_replies", stats.errors);
     fields.add("client_query_buffer_limit_disconnections", traffic.input_limit_disconnections);
     fields.add("client_output_buffer_limit_disconnections", traffic.output_limit_disconnections);
-}
-
-fn replication(_: &Engine, fields: &mut Fields) {
-    fields.add("role", "master");
-    fields.add("connected_slaves", 0);
-    fields.add("master_repl_offset", 0);
-}
-
-/// A primary, at replication offset 0, with no replicas.
-fn role(control: &mut Control, _: Args) -> Outcome {
-    control.reply.array(3);
-    control.reply.field("master", 0_i64);
-    control.reply.array(0);
-    Ok(())
 }
 
 fn command_stats(engine: &Engine, fields: &mut Fields) {

@@ -1,116 +1,80 @@
-//! `MINI`, which gives tests in other languages the clock and the faults. It is off unless
+//! `MINI`, which gives tests in other languages all that a Rust test can do. It is off unless
 //! `enable-control-command` says otherwise.
+//!
+//! An order may concern any node, so the engine only hands it on, and holds its client meanwhile.
 
-use std::time::Duration;
-
-use super::client_list::kill_where;
 use super::prelude::*;
-use crate::Fault;
-use crate::engine::ClockChange;
+use crate::commands::Reply;
+use crate::engine::sessions::Activity;
+use crate::engine::{Engine, Message};
 
-const FLAGS: Flags = CONTROL | ADMIN | ANYTIME | NO_MULTI;
+const FLAGS: Flags = CONTROL | ADMIN | ANYTIME | NO_MULTI | ALLOW_BUSY;
+
+const fn order(name: &'static str, arity: i32) -> Command {
+    Command::new(name, arity, FLAGS, hand_on)
+}
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("mini|clock", -3, FLAGS, clock),
-    Command::new("mini|fault", -3, FLAGS, fault),
-    Command::new("mini|hits", 3, FLAGS, hits),
-    Command::new("mini|clear", 2, FLAGS, |control, _| {
-        check_enabled(control)?;
-        control.engine.clear_faults();
-        control.reply.ok()
-    }),
-    Command::new("mini|disconnect", 2, FLAGS, |control, _| {
-        check_enabled(control)?;
-        let caller = control.client().id;
-        let closed = kill_where(control, |client| client.id != caller);
-        control.reply.send(closed)
-    }),
+    order("mini|add-node", 2),
+    order("mini|add-replica", 2),
+    order("mini|blocked", 2),
+    order("mini|clear", 2),
+    order("mini|clock", -3),
+    order("mini|control", 2),
+    order("mini|cut-off", 2),
+    order("mini|disconnect", 2),
+    order("mini|fail-over", 2),
+    order("mini|fault", -3),
+    order("mini|freeze", 2),
+    order("mini|hits", 3),
+    order("mini|hold-replication", 2),
+    order("mini|load-dump", 3),
+    order("mini|log", 2),
+    order("mini|migrate", -4),
+    order("mini|node", -4),
+    order("mini|nodes", 2),
+    order("mini|primary", -2),
+    order("mini|rejoin", 2),
+    order("mini|release-replication", 2),
+    order("mini|reset", 2),
+    order("mini|restart", -2),
+    order("mini|run", -3),
+    order("mini|save-dump", 3),
+    order("mini|stop", 2),
+    order("mini|thaw", 2),
 ];
 
-fn check_enabled(control: &mut Control) -> Outcome {
-    let off = Error::new("ERR MINI is off. Start the server with --enable-control-command yes");
-    control.passes(control.engine.config.control_command).then_some(()).ok_or(off)
-}
-
-fn count(args: &mut Args) -> Outcome<u64> {
-    Ok(args.next()?.int_within(0..=i64::MAX / 1000)?.cast_unsigned())
-}
-
-fn millis(args: &mut Args) -> Outcome<Duration> {
-    count(args).map(Duration::from_millis)
-}
-
-fn text<'a>(args: &mut Args<'a>) -> Outcome<&'a str> {
-    str::from_utf8(args.next()?).map_err(|_| Error::new("ERR argument must be UTF-8"))
-}
-
-fn expected(what: &str, sent: &[u8]) -> Error {
-    Error::quoting(&format!("ERR expected {what}, not '"), sent, "'")
-}
-
-/// Replies with the time in Unix milliseconds.
-fn clock(control: &mut Control, mut args: Args) -> Outcome {
-    check_enabled(control)?;
-    let word = args.keyword().ok_or(Error::SYNTAX)?;
-    let change = match &*word {
-        "FREEZE" => ClockChange::Freeze,
-        "RESUME" => ClockChange::Resume,
-        "ADVANCE" => ClockChange::Advance(count(&mut args)?.cast_signed() * 1000),
-        "SET" => ClockChange::Set(count(&mut args)?.cast_signed() * 1000),
-        _ => return Err(expected("FREEZE, RESUME, ADVANCE or SET", word.sent)),
-    };
-    args.end()?;
-    control.engine.change_clock(change);
-    control.reply.send(control.engine.now / 1000)
-}
-
-/// Replies with the fault's id.
-fn fault(control: &mut Control, mut args: Args) -> Outcome {
-    check_enabled(control)?;
-    let mut fault = effect(&mut args)?;
-    while let Some(option) = args.keyword() {
-        fault = match &*option {
-            "COMMAND" => fault.command(text(&mut args)?),
-            "KEY" => fault.key(args.next()?),
-            "CLIENT-ID" => fault.client_id(count(&mut args)?),
-            "CLIENT-NAME" => fault.client_name(text(&mut args)?),
-            "SKIP" => fault.skip(count(&mut args)?),
-            "TIMES" => fault.times(count(&mut args)?),
-            _ => {
-                let options = "COMMAND, KEY, CLIENT-ID, CLIENT-NAME, SKIP or TIMES";
-                return Err(expected(options, option.sent));
-            }
-        };
+fn hand_on(control: &mut Control, _: Args) -> Outcome {
+    if !control.passes(control.engine.config.control_command) {
+        return Err(Error::new(
+            "ERR MINI is off. Start the server with --enable-control-command yes",
+        ));
     }
-    let injection = control.engine.inject(fault)?;
-    control.engine.faults.numbered.push(injection);
-    control.reply.send(control.engine.faults.numbered.len() - 1)
+    let request = control.request[1..].iter().map(|word| word.to_vec()).collect();
+    let client = control.client();
+    client.activity = Activity::Ordering;
+    let client = client.id;
+    control.engine.outbox.push(Message::Order { client, request });
+    Ok(())
 }
 
-fn effect(args: &mut Args) -> Outcome<Fault> {
-    let word = args.keyword().ok_or(Error::SYNTAX)?;
-    Ok(match &*word {
-        "DELAY" => Fault::delay(millis(args)?),
-        "ERROR" => Fault::error(text(args)?),
-        "LOADING" => Fault::loading(),
-        "READ-ONLY" => Fault::read_only(),
-        "OUT-OF-MEMORY" => Fault::out_of_memory(),
-        "CLOSE-BEFORE-RUNNING" => Fault::close_before_running(),
-        "CLOSE-BEFORE-REPLY" => Fault::close_before_reply(),
-        "CUT-REPLY" => Fault::cut_reply(count(args)?.try_into().unwrap_or(usize::MAX)),
-        "TRICKLE" => Fault::trickle(millis(args)?),
-        "SILENCE" => Fault::silence(),
-        _ => {
-            let effects = "DELAY, ERROR, LOADING, READ-ONLY, OUT-OF-MEMORY, CLOSE-BEFORE-RUNNING, \
-                           CLOSE-BEFORE-REPLY, CUT-REPLY, TRICKLE or SILENCE";
-            return Err(expected(effects, word.sent));
+impl Engine {
+    /// An empty reply in the protocol of the client that has this id.
+    pub(crate) fn reply_for(&self, client: u64) -> Reply {
+        let key = self.sessions.clients.with_id(client);
+        let protocol = key.map(|key| self.sessions.clients[key].protocol);
+        Reply::new(Vec::new(), protocol.unwrap_or(resp_codec::Protocol::Resp2))
+    }
+
+    /// Gives a client the reply to its `MINI` request, and lets it go on.
+    pub(crate) fn answer_order(&mut self, client: u64, answer: &Reply) {
+        if let Some(key) = self.sessions.clients.with_id(client) {
+            self.entered(|engine| {
+                if engine.sessions.clients[key].replies == crate::engine::sessions::Replies::On {
+                    engine.sessions.deliver(key, |reply| reply.encoded(answer.bytes()));
+                }
+                engine.sessions.release(key);
+            });
         }
-    })
-}
-
-fn hits(control: &mut Control, mut args: Args) -> Outcome {
-    check_enabled(control)?;
-    let id = usize::try_from(args.int()?).ok();
-    let injection = id.and_then(|id| control.engine.faults.numbered.get(id));
-    control.reply.send(injection.ok_or(Error::new("ERR no fault has that id"))?.hits())
+    }
 }

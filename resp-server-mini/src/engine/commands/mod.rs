@@ -10,6 +10,7 @@ mod database;
 mod debug;
 mod info;
 mod memory;
+mod migrate;
 mod mini;
 mod monitor;
 mod pubsub;
@@ -18,11 +19,12 @@ mod shutdown;
 mod tracking;
 pub(super) mod transaction;
 
+pub(super) use self::info::Fields;
 use super::dispatch::Origin;
 use super::sessions::Client;
-use super::{ClientKey, Engine};
+use super::{ClientKey, Engine, NodeId, cluster, replication};
 use crate::commands::spec::{Family, Group};
-use crate::commands::{Args, Error, Outcome, Reply};
+use crate::commands::{Args, Error, Outcome, Reply, Wait};
 use crate::config::Guard;
 
 /// What every family's file needs.
@@ -48,6 +50,11 @@ pub(super) const FAMILIES: &[Family<Handler>] = &[
             tracking::COMMANDS,
         ],
     },
+    Family {
+        group: Group::Cluster,
+        commands: &[cluster::DESCRIBE, cluster::ARRANGE, cluster::ROUTING],
+    },
+    Family { group: Group::Generic, commands: &[migrate::COMMANDS, replication::WAITS] },
     Family { group: Group::PubSub, commands: &[pubsub::COMMANDS] },
     Family {
         group: Group::Server,
@@ -62,9 +69,11 @@ pub(super) const FAMILIES: &[Family<Handler>] = &[
             memory::COMMANDS,
             mini::COMMANDS,
             monitor::COMMANDS,
+            replication::COMMANDS,
             shutdown::COMMANDS,
         ],
     },
+    Family { group: Group::Sentinel, commands: &[super::sentinel::COMMANDS] },
     super::scripting::FAMILY,
     Family { group: Group::Transactions, commands: &[transaction::COMMANDS] },
 ];
@@ -78,16 +87,26 @@ pub(crate) struct Control<'a> {
     pub(super) name: &'static str,
     pub(super) request: &'a [&'a [u8]],
     pub(super) origin: Origin,
+    /// Set by a command that has no reply yet.
+    pub(super) wait: &'a mut Option<Box<Wait>>,
 }
 
 impl Control<'_> {
-    fn client(&mut self) -> &mut Client {
+    pub(super) fn client(&mut self) -> &mut Client {
         &mut self.engine.sessions.clients[self.caller]
     }
 
     /// Whether the caller may run a command that is off by default.
     fn passes(&mut self, guard: Guard) -> bool {
         guard == Guard::Anybody || (guard == Guard::Local && self.client().peer.is_local())
+    }
+
+    /// The node of the deployment that has this address. No other can be named.
+    pub(super) fn find_node(&self, host: &[u8], port: u16) -> Outcome<NodeId> {
+        let found =
+            str::from_utf8(host).ok().and_then(|host| self.engine.host.find_node(host, port));
+        let cause = format!(":{port} is not a node of this deployment, which never dials out");
+        found.ok_or_else(|| Error::quoting("ERR ", host, &cause))
     }
 
     /// The error for a subcommand that has more arguments than it takes.

@@ -4,7 +4,9 @@ use super::prelude::*;
 use crate::commands::Reply;
 use crate::engine::sessions::Replies;
 use crate::engine::sessions::Scope::{self, Channel, Pattern, Shard};
+use crate::engine::{Engine, Message};
 use crate::glob;
+use crate::keyspace::{Keyspace, Readers};
 
 const LEAVE: Flags = PUBSUB | ANYTIME | WHILE_SUBSCRIBED;
 const JOIN: Flags = LEAVE | DENYOOM;
@@ -80,7 +82,26 @@ fn unsubscribe(control: &mut Control, names: Args, scope: Scope) -> Outcome {
 
 fn publish(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {
     let [channel, message] = args.take()?;
+    let engine = &mut *control.engine;
+    if engine.watcher().is_some() {
+        return Err(Error::new("ERR Only HELLO messages are accepted by Sentinel instances."));
+    } else if engine.cluster.is_some() {
+        let (channel, message) = (channel.into(), message.into());
+        engine.outbox.push(Message::Published { is_sharded: scope == Shard, channel, message });
+    } else {
+        let Keyspace { effects, .. } = &mut engine.keyspace;
+        let readers = Readers { file: false, ..effects.readers };
+        let database = engine.sessions.clients[control.caller].database;
+        effects.add(database, readers, |words| _ = words.all(control.request));
+    }
     control.reply.send(control.engine.sessions.publish(scope, channel, message))
+}
+
+impl Engine {
+    /// Gives this node's subscribers what has been published on another node of its cluster.
+    pub(crate) fn relay(&mut self, is_sharded: bool, channel: &[u8], message: &[u8]) {
+        self.sessions.publish(if is_sharded { Shard } else { Channel }, channel, message);
+    }
 }
 
 fn channels(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {

@@ -5,6 +5,7 @@ use std::io;
 use super::info::Fields;
 use super::prelude::*;
 use crate::engine::Engine;
+use crate::fault::State;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("save", 1, ADMIN | NOSCRIPT | NO_ASYNC_LOADING | NO_MULTI, save),
@@ -73,7 +74,7 @@ pub(super) fn reload(control: &mut Control, mut args: Args) -> Outcome {
 /// The section `persistence` of `INFO`.
 pub(super) fn info(engine: &Engine, fields: &mut Fields) {
     let (saves, now) = (&engine.saves, engine.moment().time);
-    fields.add("loading", 0);
+    fields.add("loading", u8::from(engine.faults.show(State::Loading)));
     fields.add("async_loading", 0);
     fields.add("rdb_changes_since_last_save", engine.unsaved_changes());
     fields.add("rdb_bgsave_in_progress", u8::from(saves.running.is_some()));

@@ -25,6 +25,7 @@ impl Engine {
 
     /// Closes every client behind the replies that it is owed, and has the host stop.
     fn stop(&mut self) {
+        self.pass_on_effects(true);
         self.sessions
             .clients
             .keys()

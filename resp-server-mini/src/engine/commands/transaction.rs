@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::commands::Reply;
+use crate::engine::admission::Applicant;
 use crate::engine::dispatch::Origin;
 use crate::engine::{ClientKey, Engine, table};
 
@@ -9,7 +10,7 @@ const FLAGS: Flags = ANYTIME | FAST | ALLOW_BUSY;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("multi", 1, FLAGS | UNQUEUED, multi),
-    Command::new("exec", 1, ANYTIME | SKIP_SLOWLOG | UNQUEUED, exec),
+    Command::new("exec", 1, ANYTIME | SKIP_SLOWLOG | UNQUEUED | RUNS_COMMANDS, exec),
     Command::new("discard", 1, FLAGS | UNQUEUED, discard),
     Command::new("watch", -2, FLAGS | UNQUEUED, watch).keys(1, -1, 1),
     Command::new("unwatch", 1, FLAGS, unwatch),
@@ -20,13 +21,19 @@ pub(crate) struct Transaction {
     queue: Vec<(&'static table::Command, Vec<Vec<u8>>)>,
     /// The memory that the queue takes. It counts toward the query buffer's limit.
     pub(in crate::engine) bytes: usize,
-    /// Every flag that any queued command has.
-    pub(in crate::engine) flags: Flags,
+    /// Those of all queued commands.
+    pub(in crate::engine) demands: Flags,
     /// A command was refused, so `EXEC` will be too.
     pub(in crate::engine) is_doomed: bool,
 }
 
 impl Transaction {
+    pub(in crate::engine) fn add_keys_to<'a>(&'a self, keys: &mut impl Extend<&'a [u8]>) {
+        for (command, request) in &self.queue {
+            keys.extend(command.spec.keys_of(&Vec::from_iter(request.iter().map(Vec::as_slice))));
+        }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.queue.len()
     }
@@ -43,7 +50,7 @@ impl Engine {
         if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.bytes +=
                 request.iter().map(|sent| size_of::<Vec<u8>>() + sent.len()).sum::<usize>();
-            transaction.flags |= command.spec.flags;
+            transaction.demands |= command.spec.demands();
             transaction.queue.push((command, request.iter().map(|sent| sent.to_vec()).collect()));
         }
         reply.encoder().simple(b"QUEUED");
@@ -90,15 +97,15 @@ fn exec(control: &mut Control, _: Args) -> Outcome {
     reply.array(transaction.len());
     for (command, request) in &transaction.queue {
         let request: Vec<&[u8]> = request.iter().map(Vec::as_slice).collect();
-        if let Some(why) = engine.denial(*caller, &command.spec, &request) {
-            reply.error(
-                &format!("NOPERM The user's rules changed after the command was queued. {why}")
-                    .into(),
-            );
+        let (origin, demands) = (Origin::Transaction, command.spec.demands());
+        if let Err(error) =
+            engine.admit(Applicant { client: *caller, command, request: &request, demands, origin })
+        {
+            reply.error(&error);
             continue;
         }
         // An error is that command's reply, and the rest still run.
-        let _ = engine.call(*caller, command, &request, reply, Origin::Transaction);
+        let _ = engine.call(*caller, command, &request, reply, origin);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::run::{self, Inputs};
 use crate::engine::commands::prelude::*;
 
 /// What every command that runs a script has.
-pub(super) const RUNS: Flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS;
+pub(super) const RUNS: Flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS | RUNS_COMMANDS;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("eval", -3, RUNS | MAY_WRITE, eval).counted_keys(2, 1),

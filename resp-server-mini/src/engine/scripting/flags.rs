@@ -4,7 +4,6 @@ use resp_codec::split_line;
 
 use crate::commands::{Error, Outcome};
 
-/// Only the first two mean anything without replicas or a cluster.
 const NAMES: [&str; 5] =
     ["no-writes", "allow-oom", "allow-stale", "no-cluster", "allow-cross-slot-keys"];
 
@@ -30,6 +29,18 @@ impl Declared {
 
     pub(super) fn allows_oom(self) -> bool {
         self.0 & 2 != 0
+    }
+
+    pub(super) fn allows_stale(self) -> bool {
+        self.0 & 4 != 0
+    }
+
+    pub(super) fn forbids_cluster(self) -> bool {
+        self.0 & 8 != 0
+    }
+
+    pub(super) fn allows_cross_slot_keys(self) -> bool {
+        self.0 & 16 != 0
     }
 }
 

@@ -7,11 +7,13 @@ use resp_codec::Protocol;
 use super::flags::Declared;
 use super::lua::{Code, Kind};
 use crate::commands::Reply;
+use crate::engine::admission::Applicant;
 use crate::engine::commands::prelude::*;
 use crate::engine::dispatch::Origin;
 use crate::engine::{ClientKey, Engine, table};
+use crate::keyspace::{Readers, hash_slot};
 
-/// How often a busy script lets the host take a turn.
+/// How often a long script lets the host take a turn.
 const TURN_MICROS: u64 = 1000;
 
 /// A script or a function.
@@ -48,12 +50,16 @@ pub(super) struct Running {
     /// By the stopwatch, as is `next_turn`.
     pub(super) started_at: u64,
     next_turn: u64,
+    /// From then on its own server's clients are served too, and told that it is busy.
+    busy_at: u64,
     /// What its commands reply in.
     pub(super) protocol: Protocol,
     caller: ClientKey,
     is_read_only: bool,
-    /// Memory was full when it began, and it has not declared that it may write even so.
-    lacks_memory: bool,
+    allows_oom: bool,
+    /// Whether all its keys must be in one slot of a cluster, and which that is once it is known.
+    is_single_slot: bool,
+    slot: Option<u16>,
     has_written: bool,
     is_killed: bool,
 }
@@ -67,18 +73,14 @@ impl Kind {
 }
 
 pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> Outcome {
-    let Control { engine, caller, reply, name, .. } = control;
-    let (kind, is_ro_command) = (program.code.kind(), name.ends_with("_ro"));
+    let (kind, is_ro_command) = (program.code.kind(), control.name.ends_with("_ro"));
     let no_writes = program.declared.is_some_and(Declared::no_writes);
     if is_ro_command && program.declared.is_some() && !no_writes {
         return Err(Error::new("ERR Can not execute a script with write flag using *_ro command."));
     }
-    let lacks_memory =
-        engine.is_out_of_memory() && !program.declared.is_some_and(Declared::allows_oom);
-    if lacks_memory && program.declared.is_some() && !no_writes {
-        return Err(Error::OUT_OF_MEMORY);
-    }
+    admit_program(control, program.declared)?;
 
+    let Control { engine, caller, reply, name, .. } = control;
     let mut request = Vec::new();
     if kind == Kind::Function {
         request.extend([*name, &program.name, &inputs.keys.len().to_string()].map(Vec::from));
@@ -91,18 +93,22 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
         name: Rc::clone(&program.name),
         request,
         started_at,
-        next_turn: if patience == 0 { u64::MAX } else { started_at.saturating_add(patience) },
+        next_turn: started_at + 10 * TURN_MICROS,
+        busy_at: if patience == 0 { u64::MAX } else { started_at.saturating_add(patience) },
         protocol: Protocol::Resp2,
         caller: *caller,
         is_read_only: is_ro_command || no_writes,
-        lacks_memory,
+        allows_oom: program.declared.is_some_and(Declared::allows_oom),
+        is_single_slot: engine.cluster.is_some()
+            && program.declared.is_some_and(|it| !it.allows_cross_slot_keys()),
+        slot: inputs.keys.first().filter(|_| engine.cluster.is_some()).map(|key| hash_slot(key)),
         has_written: false,
         is_killed: false,
     });
     let (database, start) = (engine.sessions.clients[*caller].database, reply.begin(true));
     let outcome = program.code.run(engine, &program.name, inputs, reply);
     engine.sessions.clients[*caller].database = database;
-    engine.scripting.running = None;
+    (engine.scripting.running, engine.keyspace.effects.readers) = (None, Readers::ALL);
 
     match outcome {
         // Returned as an error, it would be counted a second time.
@@ -115,6 +121,29 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
         }
         outcome => outcome.map_err(|failure| failure.error),
     }
+}
+
+/// Checks what a script declares. One that declares nothing is checked command by command.
+fn admit_program(control: &mut Control, declared: Option<Declared>) -> Outcome {
+    let Control { engine, caller, request, origin, .. } = control;
+    let command = table::lookup(request, 0).map_err(|parent| table::unknown(parent, request))?;
+    let demands = match declared {
+        None => STALE,
+        Some(declared) if declared.forbids_cluster() && engine.cluster.is_some() => {
+            return Err(Error::new("ERR Can not run script on cluster, 'no-cluster' flag is set."));
+        }
+        Some(declared) => {
+            let unless = |is_allowed: bool, demand: Flags| if is_allowed { NONE } else { demand };
+            unless(declared.no_writes(), WRITE | unless(declared.allows_oom(), DENYOOM))
+                | unless(declared.allows_stale(), STALE)
+        }
+    };
+    let applicant = Applicant { client: *caller, command, request, demands, origin: *origin };
+    if demands & WRITE != 0 && !origin.is_nested() {
+        engine.check_slot(applicant)?;
+    }
+    engine.screen_script(applicant)?;
+    engine.check_state(applicant)
 }
 
 pub(super) fn kill(control: &mut Control, kind: Kind) -> Outcome {
@@ -133,12 +162,6 @@ pub(super) fn kill(control: &mut Control, kind: Kind) -> Outcome {
 }
 
 impl Engine {
-    /// Refuses a client's command if it has come while a script has the server.
-    #[inline]
-    pub(in crate::engine) fn check_not_busy(&self, spec: &Spec) -> Outcome {
-        if spec.is(ALLOW_BUSY) { Ok(()) } else { self.check_no_script_runs() }
-    }
-
     #[inline]
     pub(in crate::engine) fn check_no_script_runs(&self) -> Outcome {
         self.scripting.running.as_ref().map_or(Ok(()), |running| Err(running.kind.busy()))
@@ -152,7 +175,8 @@ impl Engine {
         }
         if let Some(running) = self.scripting.running.as_mut().filter(|run| now >= run.next_turn) {
             running.next_turn = now + TURN_MICROS;
-            host.take_turn(self);
+            let is_busy = now >= running.busy_at;
+            self.aside(|engine| host.take_turn(is_busy.then_some(engine)));
         }
         if host.is_stopping() {
             return Err(Error::new("ERR Script ended, since the server is stopping"));
@@ -181,31 +205,49 @@ impl Engine {
         &mut self,
         request: &[&[u8]],
     ) -> Outcome<(&'static table::Command, ClientKey, Protocol)> {
-        let is_modern = self.config.encodings.compat.is_modern();
-        let command = table::lookup(request, is_modern)
+        let command = table::lookup(request, self.config.absent_commands())
             .map_err(|_| Error::new("ERR Unknown Redis command called from script"))?;
-        let denial = self.denial_to_script(&command.spec, request);
-        let cannot_save = self.check_saves_succeed(&command.spec).err();
-        let (spec, running) = (&command.spec, self.scripting.running.as_mut());
-        let running = running.ok_or(Error::new("ERR No script is running"))?;
-        let refusal = if !spec.takes(request.len(), is_modern) {
-            Error::new("ERR Wrong number of args calling Redis command from script")
+        let admitted = self.check_script_command(command, request);
+        self.stats.commands[command.index].rejected += u64::from(admitted.is_err());
+        admitted.map(|running| (command, running.0, running.1))
+    }
+
+    /// Gives the script's caller, and the protocol of its commands.
+    fn check_script_command(
+        &mut self,
+        command: &'static table::Command,
+        request: &[&[u8]],
+    ) -> Outcome<(ClientKey, Protocol)> {
+        const NOT_RUNNING: Error = Error::new("ERR No script is running");
+        let (spec, running) = (&command.spec, self.scripting.running.as_ref().ok_or(NOT_RUNNING)?);
+        if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
+            return Err(Error::new("ERR Wrong number of args calling Redis command from script"));
         } else if spec.is(NOSCRIPT) {
-            Error::new("ERR This Redis command is not allowed from script")
-        } else if let Some(why) = denial {
-            format!("ERR ACL failure in script: {why}").into()
+            return Err(Error::new("ERR This Redis command is not allowed from script"));
         } else if running.is_read_only && spec.is(WRITE | MAY_WRITE) {
-            Error::new("ERR Write commands are not allowed from read-only scripts.")
-        } else if let Some(error) = cannot_save.filter(|_| spec.is(WRITE) && !running.has_written) {
-            error
-        } else if running.lacks_memory && spec.is(DENYOOM) && !running.has_written {
-            // Once it has written it goes on, or it would be left half done.
-            Error::OUT_OF_MEMORY
-        } else {
-            running.has_written |= spec.is(WRITE);
-            return Ok((command, running.caller, running.protocol));
+            return Err(Error::new("ERR Write commands are not allowed from read-only scripts."));
+        }
+        // Once it has written it goes on, or it would be left half done.
+        let waived = match running {
+            Running { has_written: true, .. } => WRITE | DENYOOM,
+            Running { allows_oom: true, .. } => DENYOOM,
+            _ => NONE,
         };
-        self.stats.commands[command.index].rejected += 1;
-        Err(refusal)
+        let (client, demands) = (running.caller, spec.demands() & !waived);
+        let applicant = Applicant { client, command, request, demands, origin: Origin::Script };
+        self.screen_script(applicant)?;
+        self.admit(applicant)?;
+
+        let running = self.scripting.running.as_mut().ok_or(NOT_RUNNING)?;
+        if running.is_single_slot
+            && let Some(slot) = spec.keys_of(request).next().map(hash_slot)
+            && *running.slot.get_or_insert(slot) != slot
+        {
+            return Err(Error::new(
+                "ERR Script attempted to access keys that do not hash to the same slot",
+            ));
+        }
+        running.has_written |= spec.is(WRITE);
+        Ok((client, running.protocol))
     }
 }

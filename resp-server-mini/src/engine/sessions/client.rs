@@ -12,7 +12,10 @@ use super::pubsub::Subscriptions;
 use super::tracking::Tracking;
 use super::waiters::Blocked;
 use super::watch::Watching;
-use crate::config::Users;
+use crate::commands::spec::{Flags, MAY_WRITE, READONLY, Spec, WRITE};
+use crate::commands::{Error, Outcome};
+use crate::config::{Config, Users};
+use crate::engine::NodeId;
 use crate::engine::commands::transaction::Transaction;
 use crate::engine::input::Input;
 use crate::engine::login::Login;
@@ -29,9 +32,20 @@ pub(crate) struct Peer {
     pub(crate) address: String,
     pub(crate) local_address: String,
     pub(crate) is_unix: bool,
+    pub(crate) is_tls: bool,
 }
 
 impl Peer {
+    /// One node of a deployment, as a client of another.
+    pub(crate) fn between(from: &Config, to: &Config) -> Self {
+        let address = |config: &Config| SocketAddr::new(config.ip(), config.port).to_string();
+        Self { address: address(from), local_address: address(to), ..Self::default() }
+    }
+
+    pub(crate) fn ip(&self) -> String {
+        self.address.parse().map_or_else(|_| "?".into(), |it: SocketAddr| it.ip().to_string())
+    }
+
     pub(crate) fn is_local(&self) -> bool {
         let is_loopback = |address: SocketAddr| address.ip().to_canonical().is_loopback();
         self.is_unix || self.address.parse().is_ok_and(is_loopback)
@@ -48,6 +62,8 @@ pub(crate) enum Activity {
     Backlogged,
     /// Its next request waits for `CLIENT PAUSE` to end.
     Paused,
+    /// It waits for the reply to `MINI`.
+    Ordering,
     /// A fault holds its next request until a time in Unix microseconds.
     Stalled {
         until: i64,
@@ -63,6 +79,32 @@ pub(crate) enum Replies {
     Skip(u8),
 }
 
+/// A client that replicates this server, or is about to.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Replica {
+    /// `None` for a real Redis, or a tool.
+    pub(crate) node: Option<NodeId>,
+    pub(crate) host: Option<String>,
+    pub(crate) port: u16,
+    pub(crate) wants_only_snapshot: bool,
+    pub(crate) wants_only_functions: bool,
+    /// Whether it is sent the stream.
+    pub(crate) is_online: bool,
+    /// The size of its snapshot, which does not count toward its output limit.
+    pub(crate) allowance: usize,
+    /// How much of the stream it has applied, and how much of that is on its disk.
+    pub(crate) applied: Option<u64>,
+    pub(crate) synced: Option<u64>,
+    /// In Unix microseconds. A node of the deployment has none for as long as it can be reached.
+    pub(crate) silent_since: Option<i64>,
+}
+
+impl Replica {
+    pub(crate) fn lag_seconds(&self, now: i64) -> i64 {
+        self.silent_since.map_or(0, |since| (now - since).max(0) / 1_000_000)
+    }
+}
+
 pub(crate) struct Client {
     /// Never used again, unlike its key.
     pub(crate) id: u64,
@@ -76,6 +118,10 @@ pub(crate) struct Client {
     pub(crate) is_disconnected: bool,
     /// Its next request has been logged and held against the faults already.
     pub(crate) was_held: bool,
+    /// No fault hits it, and the log leaves it out.
+    pub(crate) is_unfaulted: bool,
+    /// It has sent more than the commands with which a client library opens a connection.
+    pub(crate) is_past_handshake: bool,
     /// What a fault has in store for its next reply.
     pub(crate) damage: Option<Damage>,
 
@@ -93,6 +139,15 @@ pub(crate) struct Client {
     pub(crate) subscriptions: Subscriptions,
     pub(crate) tracking: Option<Box<Tracking>>,
     pub(crate) is_monitor: bool,
+    pub(crate) replica: Option<Box<Replica>>,
+    /// It stands for this server's primary.
+    pub(crate) is_primary: bool,
+    /// Where its last write ends in the replication stream.
+    pub(crate) write_offset: u64,
+    /// It has sent `ASKING` ahead of its next command or transaction.
+    pub(crate) is_asking: bool,
+    /// It has sent `READONLY`.
+    pub(crate) reads_replica: bool,
 
     /// In Unix microseconds, as is `last_active`.
     pub(crate) connected_at: i64,
@@ -110,14 +165,39 @@ impl Client {
     /// Whether its silence is the server's doing, or is to be expected of it.
     pub(crate) fn may_idle(&self) -> bool {
         let is_up_to_it = matches!(self.activity, Activity::Idle | Activity::Backlogged);
-        !is_up_to_it || self.is_subscribed() || self.is_monitor
+        !is_up_to_it
+            || self.is_subscribed()
+            || self.is_monitor
+            || self.is_replica()
+            || self.is_primary
+    }
+
+    #[inline]
+    pub(crate) fn is_replica(&self) -> bool {
+        self.replica.as_ref().is_some_and(|replica| replica.is_online)
+    }
+
+    /// Those of the command, and for `EXEC` those of its queue.
+    #[inline]
+    pub(crate) fn demands(&self, command: &Command) -> Flags {
+        let queue = self.transaction.as_ref().filter(|_| command.spec.name == "exec");
+        command.spec.demands() | queue.map_or(0, |transaction| transaction.demands)
+    }
+
+    /// Redis counts a monitor as a replica.
+    #[inline]
+    pub(crate) fn check_may_use_keys(&self, spec: &Spec) -> Outcome {
+        match (self.is_monitor || self.is_replica()) && spec.is(READONLY | WRITE | MAY_WRITE) {
+            true => Err(Error::new("ERR Replica can't interact with the keyspace")),
+            false => Ok(()),
+        }
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Clients {
     slots: Slab<Box<Client>>,
-    by_id: BTreeMap<u64, ClientKey>,
+    pub(super) by_id: BTreeMap<u64, ClientKey>,
     pub(crate) last_id: u64,
     /// Those that have new output or are closing, each once.
     pub(crate) to_flush: Vec<ClientKey>,
@@ -158,6 +238,13 @@ impl Clients {
             subscriptions: Subscriptions::default(),
             tracking: None,
             is_monitor: false,
+            replica: None,
+            is_primary: false,
+            write_offset: 0,
+            is_asking: false,
+            reads_replica: false,
+            is_unfaulted: false,
+            is_past_handshake: false,
             connected_at: now,
             last_active: now,
             last_command: None,

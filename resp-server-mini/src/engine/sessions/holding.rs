@@ -22,7 +22,9 @@ pub(crate) struct Pause {
 
 #[derive(Default)]
 pub(crate) struct Holds {
-    pub(crate) pause: Option<Pause>,
+    pause: Option<Pause>,
+    /// Writes wait, so that a replica can catch up and take over.
+    pub(crate) is_handing_over: bool,
     /// In order of arrival.
     paused: Vec<ClientKey>,
     /// By the time of their release.
@@ -30,6 +32,12 @@ pub(crate) struct Holds {
 }
 
 impl Holds {
+    /// A pause promises that the data stays as it is.
+    #[inline]
+    pub(crate) fn is_paused(&self) -> bool {
+        self.pause.is_some() || self.is_handing_over
+    }
+
     pub(crate) fn next_deadline(&self) -> Option<i64> {
         let stalled = self.stalled.first().map(|&(until, _)| until);
         stalled.into_iter().chain(self.pause.map(|pause| pause.until)).min()
@@ -46,21 +54,36 @@ impl Sessions {
 
     pub(crate) fn unpause(&mut self) {
         self.holds.pause = None;
+        self.release_paused();
+    }
+
+    pub(crate) fn hold_writes(&mut self, are_held: bool) {
+        self.holds.is_handing_over = are_held;
+        self.release_paused();
+    }
+
+    /// Ends the pause, and closes the clients that a fault holds.
+    pub(crate) fn release_all(&mut self) {
+        self.unpause();
+        self.holds.stalled.clone().into_iter().for_each(|(_, key)| self.close(key));
+    }
+
+    /// Those that still have to wait are held again.
+    fn release_paused(&mut self) {
         mem::take(&mut self.holds.paused).into_iter().for_each(|key| self.release(key));
     }
 
     /// Holds a client if `command` has to wait for the pause to end, and says so.
     #[inline]
     pub(crate) fn hold_if_paused(&mut self, key: ClientKey, command: &Command) -> bool {
-        let Some(pause) = self.holds.pause else { return false };
         let client = &mut self.clients[key];
-        let flags = match (&client.transaction, command.spec.name) {
-            (Some(transaction), "exec") => transaction.flags,
-            _ => command.spec.flags,
-        };
+        if !self.holds.is_paused() || client.is_primary || client.is_replica() {
+            return false;
+        }
+        let (flags, holds_reads) =
+            (client.demands(command), self.holds.pause.is_some_and(|it| it.holds_reads));
         // The control command may be the only thing that can move the clock to the pause's end.
-        let is_held =
-            (pause.holds_reads && flags & CONTROL == 0) || flags & (WRITE | MAY_WRITE) != 0;
+        let is_held = (holds_reads && flags & CONTROL == 0) || flags & (WRITE | MAY_WRITE) != 0;
         if is_held {
             (client.activity, client.was_held) = (Activity::Paused, true);
             self.holds.paused.push(key);

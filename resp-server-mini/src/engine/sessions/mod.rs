@@ -15,7 +15,7 @@ mod watch;
 use std::collections::VecDeque;
 
 use self::client::Clients;
-pub(crate) use self::client::{Activity, Client, ClientKey, Peer, Replies};
+pub(crate) use self::client::{Activity, Client, ClientKey, Peer, Replica, Replies};
 use self::holding::Holds;
 pub(crate) use self::holding::{FOR_EVER, Pause};
 pub(crate) use self::monitors::redacted;
@@ -43,6 +43,8 @@ pub(crate) struct Sessions {
     pub(super) pubsub: PubSub,
     pub(super) trackers: Trackers,
     pub(super) monitors: Vec<ClientKey>,
+    /// The clients that are sent the replication stream.
+    pub(super) replicas: Vec<ClientKey>,
     pub(super) holds: Holds,
     pub(super) traffic: Traffic,
 }
@@ -74,6 +76,7 @@ impl Sessions {
         self.stop_tracking(key);
         self.stop_monitoring(key);
         self.forget_hold(key);
+        self.replicas.retain(|&replica| replica != key);
     }
 
     /// Drops clients that have been idle, or have not read, for too long. It takes O(clients), and
@@ -104,6 +107,36 @@ impl Sessions {
     pub(super) fn discard_transaction(&mut self, key: ClientKey) {
         self.clients[key].transaction = None;
         self.unwatch(key);
+    }
+
+    /// Closes every client but the one with the id `spared`, and says how many. Other nodes are none.
+    pub(crate) fn close_all(&mut self, spared: Option<u64>) -> usize {
+        let mut keys = self.clients.keys();
+        keys.retain(|&key| {
+            let client = &self.clients[key];
+            let is_node =
+                client.is_primary || client.replica.as_ref().is_some_and(|it| it.node.is_some());
+            !is_node && Some(client.id) != spared
+        });
+        keys.iter().for_each(|&key| self.close(key));
+        keys.len()
+    }
+
+    pub(crate) fn id_of(&self, key: ClientKey) -> u64 {
+        self.clients[key].id
+    }
+
+    /// The client that has this id, even if it is closing.
+    pub(crate) fn key_of(&self, id: u64) -> Option<ClientKey> {
+        self.clients.by_id.get(&id).copied()
+    }
+
+    pub(crate) fn flush_later(&mut self, key: ClientKey) {
+        self.clients.flush_later(key);
+    }
+
+    pub(crate) fn is_closing(&self, key: ClientKey) -> bool {
+        self.clients[key].is_closing
     }
 
     /// Whether any client has to hear of writes.

@@ -5,8 +5,7 @@ use std::fmt::Write;
 use resp_codec::Quoted;
 
 use super::{ClientKey, Sessions};
-use crate::commands::spec::{ADMIN, MAY_WRITE, READONLY, Spec, WRITE};
-use crate::commands::{Error, Outcome};
+use crate::commands::spec::{ADMIN, Spec};
 use crate::engine::dispatch::Origin;
 use crate::engine::table::Command;
 
@@ -21,7 +20,13 @@ pub(crate) fn redacted<'a>(spec: &Spec, request: &'a [&'a [u8]]) -> impl Iterato
             "auth" => place > 0,
             "hello" => follows(place, 1, "auth") || follows(place, 2, "auth"),
             "acl|setuser" | "acl|getuser" | "acl|deluser" => place > 1,
-            "config|set" => follows(place, 1, "requirepass"),
+            "config|set" => follows(place, 1, "requirepass") || follows(place, 1, "masterauth"),
+            "sentinel|set" => follows(place, 1, "auth-pass"),
+            "migrate" => {
+                follows(place, 1, "auth")
+                    || follows(place, 1, "auth2")
+                    || follows(place, 2, "auth2")
+            }
             _ => false,
         };
         if is_secret { b"(redacted)" } else { sent }
@@ -29,17 +34,6 @@ pub(crate) fn redacted<'a>(spec: &Spec, request: &'a [&'a [u8]]) -> impl Iterato
 }
 
 impl Sessions {
-    /// Refuses a monitor's command if it touches keys. Redis counts a monitor as a replica.
-    #[inline]
-    pub(crate) fn check_not_monitoring(&self, key: ClientKey, spec: &Spec) -> Outcome {
-        let is_refused = self.clients[key].is_monitor && spec.is(READONLY | WRITE | MAY_WRITE);
-        if is_refused {
-            Err(Error::new("ERR Replica can't interact with the keyspace"))
-        } else {
-            Ok(())
-        }
-    }
-
     pub(crate) fn stop_monitoring(&mut self, key: ClientKey) {
         if std::mem::take(&mut self.clients[key].is_monitor) {
             self.monitors.retain(|&monitor| monitor != key);
@@ -54,7 +48,10 @@ impl Sessions {
         request: &[&[u8]],
         origin: Origin,
     ) {
-        if command.spec.is(ADMIN) || origin == Origin::Retry {
+        if command.spec.is(ADMIN)
+            || origin == Origin::Retry
+            || (origin == Origin::LastTry && self.clients[key].id != 0)
+        {
             return;
         }
         let client = &self.clients[key];

@@ -36,6 +36,10 @@ impl Output {
         self.buffer.len().saturating_sub(self.sent)
     }
 
+    pub(crate) fn discard(&mut self) {
+        *self = Self { is_listed: self.is_listed, ..Self::default() };
+    }
+
     pub(crate) fn trickle(&mut self, part: Range<usize>, gap: Duration) {
         if !part.is_empty() {
             self.slow_parts.push_back((part, gap));
@@ -148,16 +152,18 @@ impl Sessions {
     #[inline]
     pub(crate) fn enforce_output_limit(&mut self, key: ClientKey) {
         let client = &mut self.clients[key];
-        let limit = match client.is_subscribed() {
-            true => self.limits.pubsub_output,
-            false => self.limits.normal_output,
+        let (limit, allowance) = match &client.replica {
+            Some(replica) if replica.is_online => (self.limits.replica_output, replica.allowance),
+            _ if client.is_subscribed() => (self.limits.pubsub_output, 0),
+            _ => (self.limits.normal_output, 0),
         };
         let (output, hard) =
             (&mut client.output, if limit.hard == 0 { MAX_UNSENT } else { limit.hard });
-        let is_over_soft = limit.soft > 0 && output.unsent() >= limit.soft;
+        let unsent = output.unsent().saturating_sub(allowance);
+        let is_over_soft = limit.soft > 0 && unsent >= limit.soft;
         output.over_limit_since = is_over_soft.then(|| output.over_limit_since.unwrap_or(self.now));
         let is_overdue = |since| (self.now - since) / 1_000_000 > limit.soft_seconds.cast_signed();
-        if output.unsent() >= hard || output.over_limit_since.is_some_and(is_overdue) {
+        if unsent >= hard || output.over_limit_since.is_some_and(is_overdue) {
             self.traffic.output_limit_disconnections += 1;
             self.close(key);
         }

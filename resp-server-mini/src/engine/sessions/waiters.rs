@@ -44,6 +44,8 @@ pub(crate) struct Waiters {
     /// By time and ticket.
     pub(crate) alarms: BTreeMap<(i64, u64), ClientKey>,
     pub(crate) ready: VecDeque<(usize, Vec<u8>)>,
+    /// Those that wait for replicas or for the disk, by ticket.
+    pub(crate) for_acks: BTreeMap<u64, ClientKey>,
     last_ticket: u64,
 }
 
@@ -109,6 +111,7 @@ impl Sessions {
         }
         waiters.last_ticket += 1;
         let ticket = waiters.last_ticket;
+        waiters.for_acks.extend(wait.is_for_acks().then_some((ticket, key)));
         for name in &wait.keys {
             let line = waiters.lines.get_or_add(client.database, name);
             if line.by_ticket.insert(ticket, key).is_none() {
@@ -149,6 +152,7 @@ impl Sessions {
                 line.by_ticket.is_empty()
             });
         }
+        self.waiters.for_acks.remove(&blocked.ticket);
         if let Some(alarm) = blocked.alarm() {
             self.waiters.alarms.remove(&alarm);
         }

@@ -12,6 +12,7 @@ use super::{Kind, convert};
 use crate::commands::Error;
 use crate::engine::scripting::cache::sha1_hex;
 use crate::engine::table;
+use crate::keyspace::Readers;
 
 const LOG_TARGET: &str = "resp_server_mini::script";
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
@@ -115,8 +116,10 @@ fn pcall(args: &Arguments) -> Result<Value> {
 fn acl_check_cmd(args: &Arguments) -> Result<bool> {
     let words = words(args).map_err(Raised::reply)?;
     let request: Vec<&[u8]> = words.iter().map(Word::deref).collect();
-    let is_modern = with_engine(args.lua, |engine| engine.config.encodings.compat.is_modern())?;
-    match table::lookup(&request, is_modern) {
+    let (is_modern, absent) = with_engine(args.lua, |engine| {
+        (engine.config.encodings.compat.is_modern(), engine.config.absent_commands())
+    })?;
+    match table::lookup(&request, absent) {
         Ok(command) if command.spec.takes(request.len(), is_modern) => {
             with_engine(args.lua, |engine| {
                 engine.denial_to_script(&command.spec, &request).is_none()
@@ -139,11 +142,13 @@ fn setresp(args: &Arguments) -> Result<()> {
     })
 }
 
-/// With no replica and no append-only file, every choice comes to the same.
 fn set_repl(args: &Arguments) -> Result<()> {
     match args.integer(1).unwrap_or(0) {
         _ if args.len() != 1 => refuse("ERR redis.set_repl() requires one argument."),
-        0..=3 => Ok(()),
+        bits @ 0..=3 => with_engine(args.lua, |engine| {
+            engine.keyspace.effects.readers =
+                Readers { file: bits & 1 != 0, replicas: bits & 2 != 0 };
+        }),
         _ => refuse(
             "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
         ),

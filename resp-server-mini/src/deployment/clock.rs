@@ -1,12 +1,21 @@
-//! The one clock that everything in a server follows.
+//! The one clock that everything in a deployment follows.
 
 use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 
-use crate::engine::ClockChange;
-
 /// The end of the year 9999, which leaves sums of times room in 64 bits.
 const LATEST: i64 = 253_402_300_799_999_999;
+
+/// Its times are in Unix microseconds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ClockChange {
+    Freeze,
+    Resume,
+    Advance(i64),
+    Set(i64),
+    /// Back to the system's time, running.
+    Reset,
+}
 
 /// Its times are in Unix microseconds.
 #[derive(Debug, Default)]
@@ -41,6 +50,7 @@ impl Clock {
         let (now, was_frozen) = (self.now(), matches!(self.0.get(), State::Frozen(_)));
         let (time, is_frozen) = match change {
             ClockChange::Freeze => (now, true),
+            ClockChange::Reset => return self.0.set(State::default()),
             ClockChange::Resume => (now, false),
             ClockChange::Advance(micros) => (now.saturating_add(micros), was_frozen),
             ClockChange::Set(time) => (time, was_frozen),
@@ -54,7 +64,7 @@ impl Clock {
     }
 
     /// The real time until the clock shows `time`, if it ever will by itself.
-    pub(super) fn time_until(&self, time: i64) -> Option<Duration> {
+    pub(crate) fn time_until(&self, time: i64) -> Option<Duration> {
         let micros = time.saturating_sub(self.now()).max(0).cast_unsigned();
         (micros == 0 || matches!(self.0.get(), State::Running(_)))
             .then(|| Duration::from_micros(micros))

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::engine::ClockChange;
+use crate::deployment::ClockChange;
 use crate::net::Remote;
 
-/// The one clock that a server follows: its TTLs, field expiry, `TIME`, stream IDs, idle times,
-/// LRU, blocking timeouts, `CLIENT PAUSE` and [delays](crate::Fault::delay).
+/// The one clock that the nodes of a deployment follow: their TTLs, field expiry, `TIME`, stream IDs, idle times,
+/// LRU, blocking timeouts, `CLIENT PAUSE`, failovers and [delays](crate::Fault::delay).
 ///
 /// It starts at the system's time, running. When a change returns, everything that fell due has
 /// been done and its replies have been sent. It has nothing to do with `tokio::time::pause`, so a
@@ -23,7 +23,7 @@ use crate::net::Remote;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Clock<'a>(pub(crate) &'a Remote);
+pub struct Clock<'a>(pub(super) &'a Remote);
 
 fn micros(duration: Duration) -> i64 {
     duration.as_micros().try_into().unwrap_or(i64::MAX)
@@ -54,11 +54,11 @@ impl Clock<'_> {
 
     /// The time that it shows.
     pub fn now(self) -> SystemTime {
-        let now = self.0.order(|_, net| net.clock.now());
+        let now = self.0.order(|net| net.deployment.clock.now());
         SystemTime::UNIX_EPOCH + Duration::from_micros(now.cast_unsigned())
     }
 
     fn change(self, change: ClockChange) {
-        self.0.order(move |engine, _| engine.change_clock(change));
+        self.0.order(move |net| net.deployment.change_clock(change));
     }
 }

@@ -1,21 +1,25 @@
 //! A running server.
 
-use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
+use std::{fmt, io};
 
 use resp_codec::{Decoder, Value};
 
-use crate::net::{Addresses, Remote};
-use crate::{Builder, Clock, Fault, Injection, Received};
+use crate::deployment::Condition;
+use crate::engine::{Engine, NodeId};
+use crate::net::Addresses;
+use crate::{Builder, Clock, Deployment, Fault, Injection, Received};
 
-/// A Redis server on a thread of its own. Dropping it stops it.
+/// A Redis server on a thread of its own, or one node of a [`Deployment`]. Dropping the last handle
+/// to it and to its deployment stops it.
 ///
-/// It needs no async runtime, and does not mind one.
-#[derive(Debug)]
+/// It needs no async runtime, and does not mind one. Two handles are equal if they are of one node.
+#[derive(Clone)]
 pub struct Server {
-    pub(crate) remote: Remote,
-    pub(crate) addresses: Addresses,
+    pub(super) deployment: Deployment,
+    pub(super) id: NodeId,
+    pub(super) addresses: Addresses,
 }
 
 impl Server {
@@ -31,7 +35,7 @@ impl Server {
 
     /// The address to connect to.
     pub fn addr(&self) -> SocketAddr {
-        reachable(self.addresses.tcp)
+        self.addresses.tcp
     }
 
     /// The address as a URL, such as `redis://127.0.0.1:40123`.
@@ -41,7 +45,7 @@ impl Server {
 
     /// The address for TLS, if the server has been given a certificate.
     pub fn tls_addr(&self) -> Option<SocketAddr> {
-        self.addresses.tls.map(reachable)
+        self.addresses.tls
     }
 
     /// Runs a command with no client, and gives its RESP3 reply.
@@ -63,7 +67,7 @@ impl Server {
     /// and `SUBSCRIBE`, are refused.
     pub fn run(&self, command: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<Value> {
         let words: Vec<Vec<u8>> = command.into_iter().map(|word| word.as_ref().into()).collect();
-        let reply = self.remote.order(move |engine, _| {
+        let reply = self.order(move |engine| {
             engine.run_directly(&words.iter().map(Vec::as_slice).collect::<Vec<_>>())
         })?;
         let mut decoder = Decoder::new();
@@ -85,7 +89,7 @@ impl Server {
     /// then as it was.
     pub fn load_dump(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let path = path.as_ref().to_owned();
-        self.remote.order(move |engine, _| engine.load_dump(&path))
+        self.order(move |engine| engine.load_dump(&path))
     }
 
     /// Writes all keys and function libraries to an RDB file.
@@ -95,12 +99,12 @@ impl Server {
     /// The system's error if it cannot be written. No file is left half written.
     pub fn save_dump(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let path = path.as_ref().to_owned();
-        self.remote.order(move |engine, _| engine.save_dump(&path))
+        self.order(move |engine| engine.save_dump(&path))
     }
 
     /// The server's time, to freeze or to move.
     pub fn clock(&self) -> Clock<'_> {
-        Clock(&self.remote)
+        self.deployment.clock()
     }
 
     /// Puts a fault in force. Where several match a command, the earliest one hits it.
@@ -110,7 +114,7 @@ impl Server {
     /// If it names a command that the server does not have, or 10,000 faults are in force.
     #[track_caller]
     pub fn inject(&self, fault: Fault) -> Injection {
-        match self.remote.order(|engine, _| engine.inject(fault)) {
+        match self.order(|engine| engine.faults.inject(fault)) {
             Ok(injection) => injection,
             Err(refusal) => panic!("{}", io::Error::from(refusal)),
         }
@@ -118,17 +122,17 @@ impl Server {
 
     /// Removes every fault. What they have done to connections stays.
     pub fn clear_faults(&self) {
-        self.remote.order(|engine, _| engine.clear_faults());
+        self.order(|engine| engine.faults.clear());
     }
 
-    /// Closes every connection, and drops the replies that it has not been sent.
+    /// Closes every client's connection, and drops the replies that it has not been sent.
     pub fn drop_connections(&self) {
-        self.remote.order(|engine, net| net.drop_connections(engine));
+        self.order(|engine| engine.sessions.close_all(None));
     }
 
     /// How many clients wait in a blocking command. A test can poll it before it moves the clock.
     pub fn blocked_clients(&self) -> usize {
-        self.remote.order(|engine, _| engine.sessions.blocked_clients())
+        self.order(|engine| engine.sessions.blocked_clients())
     }
 
     /// Takes the commands that clients have sent since the last call, the oldest first.
@@ -148,7 +152,7 @@ impl Server {
     /// Unless the server was started with [`Builder::log_commands`].
     #[track_caller]
     pub fn take_log(&self) -> Vec<Received> {
-        let log = self.remote.order(|engine, _| engine.take_log());
+        let log = self.order(|engine| engine.take_log());
         log.expect("the log is off: start the server with `Builder::log_commands`")
     }
 
@@ -160,21 +164,21 @@ impl Server {
     ///
     /// If the save fails. The server then goes on.
     pub fn stop(&self) -> io::Result<()> {
-        self.remote.stop_by(|engine, _| Ok(engine.shut_down()?))
+        self.deployment.0.stop(self.id, true)
     }
 
     /// Starts the server again on the same port, with its keys and function libraries. One that
     /// is running is stopped first, without saving.
     ///
     /// Like a new process it has no cached scripts, and the settings and users of its first start.
-    /// The clock, the faults and the log carry on.
+    /// Its role, its slots, the clock, the faults and the log carry on.
     ///
     /// # Errors
     ///
     /// The system's error if it cannot listen, or `BUSY` if the server had stopped already and
     /// another thread is running a script on it.
     pub fn restart(&self) -> io::Result<()> {
-        self.remote.restart(true)
+        self.start_again(true)
     }
 
     /// Like [`Self::restart`], but what was in memory is lost, as after a crash. The server is
@@ -184,23 +188,127 @@ impl Server {
     ///
     /// Those of [`Builder::start`].
     pub fn restart_without_data(&self) -> io::Result<()> {
-        self.remote.restart(false)
+        self.start_again(false)
     }
 
     /// Blocks until a client's `SHUTDOWN`, or another thread, has stopped the server.
     pub fn wait(&self) {
-        let _ = self.remote.stop_by(|_, _| Ok(()));
+        self.deployment.0.wait(Some(self.id));
+    }
+
+    fn start_again(&self, keeps_data: bool) -> io::Result<()> {
+        self.deployment.0.stop(self.id, false)?;
+        self.deployment.0.order_node(self.id, move |engine, net| net.restart(engine, keeps_data))
+    }
+
+    fn order<T: Send + 'static>(&self, work: impl FnOnce(&mut Engine) -> T + Send + 'static) -> T {
+        self.deployment.0.order_node(self.id, |engine, _| work(engine))
     }
 }
 
-/// A server on every interface is reached through loopback.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
+/// As a node among others.
+impl Server {
+    /// The nodes that it was started with, and any that were added.
+    pub fn deployment(&self) -> &Deployment {
+        &self.deployment
+    }
+
+    /// Whether it takes itself for a primary. One that a failover has passed by still does.
+    pub fn is_primary(&self) -> bool {
+        let id = self.id;
+        self.deployment.0.order(move |net| net.deployment.is_primary(id))
+    }
+
+    /// The nodes that replicate it, or would if they could reach it.
+    pub fn replicas(&self) -> Vec<Self> {
+        let id = self.id;
+        self.deployment.find(move |net| net.deployment.replicas(id))
+    }
+
+    /// Starts another node as its replica. A write is on every replica before its reply is sent,
+    /// unless a test holds it back.
+    ///
+    /// ```
+    /// let primary = resp_server_mini::Server::start()?;
+    /// let replica = primary.add_replica()?;
+    ///
+    /// primary.hold_replication();
+    /// primary.run(["SET", "order:1", "paid"])?;
+    /// assert_eq!(primary.fail_over()?, replica);
+    /// assert!(replica.run(["GET", "order:1"])?.is_null()); // acknowledged, and lost
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the replica cannot listen, there are 256 nodes, or this one cannot be reached.
+    pub fn add_replica(&self) -> io::Result<Self> {
+        let id = self.id;
+        self.deployment.find_one(move |net| net.add_replica(id))
+    }
+
+    /// Fails over at once, and gives the new primary: this node if it is a replica, or else its
+    /// most recent replica. The old primary becomes a replica as soon as it hears of that.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such replica that can be reached.
+    pub fn fail_over(&self) -> io::Result<Self> {
+        let id = self.id;
+        self.deployment.find_one(move |net| net.deployment.fail_over(id))
+    }
+
+    /// Has it do nothing until [`Self::thaw`], like a process after `SIGSTOP`. Connections can
+    /// still be opened, and stay open, but get no answer.
+    pub fn freeze(&self) {
+        self.set(Condition::Frozen, true);
+    }
+
+    /// Lets it go on, with all that was sent to it meanwhile.
+    pub fn thaw(&self) {
+        self.set(Condition::Frozen, false);
+    }
+
+    /// Cuts it off from the other nodes until [`Self::rejoin`]. Clients still reach it, so a primary
+    /// takes writes that a failover will lose.
+    pub fn cut_off(&self) {
+        self.set(Condition::CutOff, true);
+    }
+
+    /// Lets it reach the other nodes again.
+    pub fn rejoin(&self) {
+        self.set(Condition::CutOff, false);
+    }
+
+    /// Keeps writes from passing to it or from it until [`Self::release_replication`]. The links
+    /// stay up, so the replicas only lag.
+    pub fn hold_replication(&self) {
+        self.set(Condition::Held, true);
+    }
+
+    /// Lets the replicas catch up.
+    pub fn release_replication(&self) {
+        self.set(Condition::Held, false);
+    }
+
+    fn set(&self, condition: Condition, holds: bool) {
+        let id = self.id;
+        self.deployment.0.order(move |net| {
+            net.deployment.set_condition(&net.deployment.node(id), condition, holds)
         });
     }
-    address
+}
+
+impl PartialEq for Server {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && std::sync::Arc::ptr_eq(&self.deployment.0, &other.deployment.0)
+    }
+}
+
+impl Eq for Server {}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("node", &self.id.0).field("addr", &self.addr()).finish()
+    }
 }

@@ -1,35 +1,48 @@
-//! Choosing a server's settings.
+//! Choosing the settings of a server, or of every node of a deployment.
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
+use std::marker::PhantomData;
 use std::path::Path;
+use std::sync::Arc;
 
+use super::{Deployment, Server};
+use crate::Compat;
 use crate::config::syntax::Parsed;
 use crate::config::{Config, Loader};
+use crate::engine::NodeId;
 use crate::net::Remote;
-use crate::{Compat, Server};
 
-/// The settings of a [`Server`] that has not started yet.
+/// The settings of a [`Server`], a [`Cluster`](crate::Cluster) or a [`Sentinel`](crate::Sentinel)
+/// that has not started yet. Every node gets them.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Builder {
-    config: Config,
+pub struct Builder<T = Server> {
+    pub(super) config: Config,
     loader: Loader,
     /// The first setting that was refused, and why.
     loaded: Parsed,
+    starts: PhantomData<fn() -> T>,
 }
 
-impl Builder {
-    pub(crate) fn new() -> Self {
+impl<T> Builder<T> {
+    pub(super) fn new() -> Self {
         let mut config = Config { port: 0, ..Config::default() };
         config.encodings.seed = RandomState::new().hash_one(());
-        Self { config, loader: Loader::default(), loaded: Ok(()) }
+        Self { config, loader: Loader::default(), loaded: Ok(()), starts: PhantomData }
     }
 
-    /// Listens on this port. By default, or with 0, it takes a free one.
+    /// Listens on this port, and further nodes on those above it. By default, or with 0, each takes
+    /// a free one.
     pub fn port(mut self, port: u16) -> Self {
         self.config.port = port;
+        self
+    }
+
+    /// Gives each primary so many replicas.
+    pub fn replicas(mut self, count: usize) -> Self {
+        self.config.layout.replicas = count;
         self
     }
 
@@ -110,16 +123,26 @@ impl Builder {
         self
     }
 
+    /// Starts every node, and gives the first.
+    pub(super) fn spawn(self) -> io::Result<Server> {
+        let checked = self.loaded.and_then(|()| self.config.check_layout());
+        checked.map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
+        let id = NodeId::default();
+        let (remote, addresses) =
+            Remote::spawn(self.config, |net| net.addresses(NodeId::default()))?;
+        Ok(Server { deployment: Deployment(Arc::new(remote)), id, addresses })
+    }
+}
+
+impl Builder<Server> {
     /// Starts the server. When this returns, it accepts connections.
     ///
     /// # Errors
     ///
-    /// [`io::ErrorKind::InvalidInput`] if a setting was refused, with its place and the cause, or
-    /// the system's error if the server cannot listen. A snapshot that cannot be loaded gives the
+    /// [`io::ErrorKind::InvalidInput`] if a setting was refused or the nodes cannot be, with the
+    /// cause, or the system's error if the server cannot listen. A snapshot that cannot be loaded gives the
     /// errors of [`Server::load_dump`].
     pub fn start(self) -> io::Result<Server> {
-        self.loaded.map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
-        let (remote, addresses) = Remote::spawn(self.config)?;
-        Ok(Server { remote, addresses })
+        self.spawn()
     }
 }

@@ -1,0 +1,138 @@
+//! How many nodes a deployment starts with, and the settings that each gets.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::Path;
+
+use super::Config;
+use super::syntax::{Parsed, Syntax};
+use super::users::{RequiredPassword, Users};
+
+pub(crate) const MAX_NODES: usize = 256;
+
+/// Redis has none of these directives.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    /// `cluster`: how many primaries share the slots.
+    pub(crate) shards: Option<usize>,
+    /// `replicas`, of each primary.
+    pub(crate) replicas: usize,
+    /// `sentinels`
+    pub(crate) sentinels: Option<usize>,
+    /// `control-port`, or 0 for a free one.
+    pub(crate) control_port: u16,
+}
+
+/// What a node is there for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Purpose {
+    #[default]
+    Data,
+    Sentinel,
+    /// It only takes `MINI`, and stays up whatever a test does to the others.
+    Control,
+}
+
+impl Layout {
+    pub(crate) fn primaries(&self) -> usize {
+        self.shards.unwrap_or(1)
+    }
+
+    /// They come first: the primaries, then a replica of each, then a second, and so on.
+    pub(crate) fn data_nodes(&self) -> usize {
+        self.primaries().saturating_mul(self.replicas.saturating_add(1))
+    }
+
+    pub(crate) fn nodes(&self) -> usize {
+        self.data_nodes().saturating_add(self.sentinels.unwrap_or(0))
+    }
+}
+
+impl Config {
+    /// Refuses a deployment that cannot be.
+    pub(crate) fn check_layout(&self) -> Parsed {
+        let (layout, nodes) = (&self.layout, self.layout.nodes());
+        let is_cluster = layout.shards.is_some() || self.cluster.is_enabled;
+        let fits = |first: u16| first == 0 || usize::from(first) + nodes <= 1 << 16;
+        Err(if layout.shards == Some(0) {
+            "a cluster needs at least one primary".into()
+        } else if layout.sentinels == Some(0) {
+            "there must be at least one sentinel".into()
+        } else if layout.sentinels.is_none() && self.sentinel != Default::default() {
+            "`sentinel` has no effect without `sentinels` and their number".into()
+        } else if self.sentinel.terms.quorum > layout.sentinels.unwrap_or(0) {
+            "the quorum is larger than the number of sentinels".into()
+        } else if is_cluster && layout.sentinels.is_some() {
+            "sentinels do not watch a cluster, which fails over by itself".into()
+        } else if is_cluster && layout.shards.is_none() && layout.replicas > 0 {
+            "with `cluster-enabled`, `replicas` needs `cluster` and the number of primaries".into()
+        } else if nodes > MAX_NODES {
+            format!("that makes {nodes} nodes, and a deployment has at most {MAX_NODES}")
+        } else if !fits(self.port) || !fits(self.tls.port.unwrap_or(0)) {
+            format!("{nodes} nodes need ports beyond 65535; start from a lower port")
+        } else if nodes > 1 && self.cluster.announced_port | self.cluster.announced_tls_port != 0 {
+            "several nodes cannot announce the same port".into()
+        } else {
+            return Ok(());
+        })
+    }
+
+    /// The settings of the node with this number, which shares no port, file or seed with another.
+    pub(crate) fn for_node(&self, number: usize, purpose: Purpose) -> Self {
+        let mut config = Self { purpose, ..self.clone() };
+        config.cluster.is_enabled |= self.layout.shards.is_some();
+        if config.cluster.is_enabled {
+            config.databases = 1;
+        }
+        let port = |first: u16| match (first, purpose) {
+            (0, _) | (_, Purpose::Control) => 0,
+            _ => first.checked_add(number as u16).unwrap_or(0),
+        };
+        (config.port, config.tls.port) = (port(self.port), self.tls.port.map(port));
+        config.encodings.seed = self.encodings.seed.wrapping_add((number as u64) << 32);
+        // A shard must not load a lone server's file, and then save only its own share over it.
+        if number > 0 || self.layout.shards.is_some() {
+            config.snapshots.file_name = numbered(&self.snapshots.file_name, number);
+        }
+        if number > 0 {
+            let name = |path: &Path| numbered(&path.to_string_lossy(), number).into();
+            config.unix_socket = self.unix_socket.as_deref().map(name);
+        }
+        if number >= self.layout.primaries() {
+            config.snapshots.initial = None;
+        }
+        if purpose != Purpose::Data {
+            (config.snapshots.dir, config.cluster.is_enabled) = (None, false);
+        }
+        if let Some(password) =
+            self.sentinel.password.as_ref().filter(|_| purpose == Purpose::Sentinel)
+        {
+            config.users = Users::default();
+            let _ = RequiredPassword.parse(password, &mut config.users);
+        }
+        if purpose == Purpose::Control {
+            (config.port, config.unix_socket) = (self.layout.control_port, None);
+        }
+        config
+    }
+
+    /// Where the server is reached. One on every interface is reached through loopback.
+    pub(crate) fn ip(&self) -> IpAddr {
+        match self.bind.iter().find(|bind| !bind.is_optional).unwrap_or(&self.bind[0]).ip {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            ip => ip,
+        }
+    }
+
+    /// The host that primaries and sentinels give for it.
+    pub(crate) fn announced_host(&self) -> String {
+        self.replication.announced_host.clone().unwrap_or_else(|| self.ip().to_string())
+    }
+}
+
+/// `dump.rdb` becomes `dump-2.rdb`.
+fn numbered(name: &str, number: usize) -> String {
+    let extension = Path::new(name).extension().map_or(0, |extension| extension.len() + 1);
+    let (stem, extension) = name.split_at(name.len() - extension);
+    format!("{stem}-{number}{extension}")
+}

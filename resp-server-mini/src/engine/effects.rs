@@ -1,0 +1,89 @@
+//! Passing the [effect log](crate::keyspace::Effects) on to its readers.
+
+use resp_codec::{Encoder, Protocol};
+
+use super::dispatch::Origin;
+use super::table::Command;
+use super::{ClientKey, Engine};
+use crate::commands::spec::{ANY_KEYS, RUNS_COMMANDS};
+use crate::keyspace::Effect;
+
+/// Turns effects into the requests that one reader gets.
+#[derive(Debug, Default)]
+pub(super) struct EffectWriter {
+    /// The database that the reader has selected, if that is known.
+    pub(super) database: Option<usize>,
+}
+
+impl EffectWriter {
+    /// If `is_atomic`, several effects stand between `MULTI` and `EXEC`.
+    pub(super) fn write<'a>(
+        &mut self,
+        effects: impl Iterator<Item = Effect<'a>> + Clone,
+        is_atomic: bool,
+        into: &mut Vec<u8>,
+    ) {
+        let is_wrapped = is_atomic && effects.clone().nth(1).is_some();
+        if is_wrapped {
+            encode_request(&["MULTI"], into);
+        }
+        for effect in effects {
+            if self.database.replace(effect.database) != Some(effect.database) {
+                encode_request(&["SELECT", itoa::Buffer::new().format(effect.database)], into);
+            }
+            effect.encode(into);
+        }
+        if is_wrapped {
+            encode_request(&["EXEC"], into);
+        }
+    }
+}
+
+pub(super) fn encode_request(words: &[&str], into: &mut Vec<u8>) {
+    let mut encoder = Encoder::new(into, Protocol::Resp2);
+    encoder.array(words.len());
+    words.iter().for_each(|word| encoder.bulk(word.as_bytes()));
+}
+
+impl Engine {
+    /// To be called whenever the log gains or loses a reader.
+    pub(super) fn review_readers(&mut self) {
+        self.keyspace.effects.are_wanted = self.replication.reads_effects();
+    }
+
+    /// Logs the request of a command that has just run, if that is its effect. `changes` is the
+    /// count from before it ran.
+    pub(super) fn log_effect(
+        &mut self,
+        key: ClientKey,
+        (command, request): (&Command, &[&[u8]]),
+        changes: u64,
+        origin: Origin,
+    ) {
+        if self.keyspace.changes_by_commands() != changes
+            && !self.keyspace.effects.is_rewritten
+            && !command.spec.is(RUNS_COMMANDS)
+        {
+            self.keyspace.propagate(|words| _ = words.all(request));
+        }
+        self.keyspace.effects.is_rewritten = false;
+        // Redis 6.2 has `WAIT` cover all that the server had written by a client's last command.
+        if !origin.is_nested()
+            && (self.pass_on_effects(!command.spec.is(ANY_KEYS))
+                || !self.config.encodings.compat.is_modern())
+        {
+            self.sessions.clients[key].write_offset = self.replication.offset();
+        }
+    }
+
+    /// Says whether there were any. Those of a script stay until it ends.
+    #[inline]
+    pub(super) fn pass_on_effects(&mut self, is_atomic: bool) -> bool {
+        let has_any = !self.keyspace.effects.is_empty() && !self.scripting.is_running();
+        if has_any {
+            self.replication.feed_effects(&self.keyspace.effects, is_atomic, &mut self.sessions);
+            self.keyspace.effects.clear();
+        }
+        has_any
+    }
+}

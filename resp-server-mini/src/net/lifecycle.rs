@@ -1,0 +1,167 @@
+//! Starting, adding, stopping and restarting nodes.
+
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::host::NodeHost;
+use super::listener::Listeners;
+use super::ready::Token;
+use super::station::Station;
+use super::{Addresses, CONTROL, Net};
+use crate::config::{Guard, MAX_NODES, Purpose};
+use crate::deployment::refuse;
+use crate::engine::{Engine, NodeId};
+
+impl Net {
+    /// Starts the nodes that the settings ask for, and gives each its role.
+    pub(super) fn start(&self) -> io::Result<()> {
+        let (layout, deployment) = (&self.config.layout, &self.deployment);
+        for number in 0..layout.nodes() {
+            self.add(if number < layout.data_nodes() { Purpose::Data } else { Purpose::Sentinel })?;
+        }
+        match layout.shards {
+            Some(primaries) => deployment.form_cluster(primaries),
+            None => (1..layout.data_nodes())
+                .for_each(|number| self.follow(NodeId(number as u16), NodeId(0))),
+        }
+        deployment.form_sentinels();
+        if self.config.control_command != Guard::Nobody {
+            let control = self.open(CONTROL, Purpose::Control)?;
+            self.control.get_or_init(|| control);
+        }
+        self.finish_turn();
+        Ok(())
+    }
+
+    fn open(&self, id: NodeId, purpose: Purpose) -> io::Result<Rc<Station>> {
+        let config = self.config.for_node(id.0.into(), purpose);
+        let mut listeners = Listeners::new(self.ready.waker(Token::Listeners(id)));
+        let config = listeners.open(&config)?.pinned_in(config);
+        let host = Rc::new(NodeHost::new(id, self.this.clone()));
+        let mut engine = Engine::new(id, config, host.clone(), self.deployment.clock.now());
+        engine.load_at_start()?;
+        let node = Rc::new(crate::deployment::Node::new(engine));
+        Ok(Rc::new(Station::new(node, host, listeners, Arc::clone(&self.ready))))
+    }
+
+    fn add(&self, purpose: Purpose) -> io::Result<NodeId> {
+        if self.deployment.len() == MAX_NODES {
+            return refuse(format!("a deployment has at most {MAX_NODES} nodes"));
+        }
+        let id = NodeId(self.deployment.len() as u16);
+        let station = self.open(id, purpose)?;
+        self.deployment.add(Rc::clone(&station.node));
+        self.stations.borrow_mut().push(station);
+        Ok(id)
+    }
+
+    fn follow(&self, replica: NodeId, primary: NodeId) {
+        let (replica, primary) = (self.deployment.node(replica), self.deployment.node(primary));
+        if let (Some(mut engine), Some(primary)) = (replica.idle(), primary.idle()) {
+            match engine.view() {
+                Some(_) => engine.change_view(|view| view.follow(primary.id)),
+                None => engine.follow(primary.as_upstream()),
+            }
+        }
+        self.deployment.note_change();
+    }
+
+    /// Starts an empty primary. In a cluster it has no slots, and `sponsor` introduces it.
+    pub(crate) fn add_node(&self, sponsor: NodeId) -> io::Result<NodeId> {
+        self.deployment.settle();
+        if !self.deployment.node(sponsor).is_connected() {
+            return refuse(format!("node {} is stopped, frozen, cut off or busy", sponsor.0));
+        }
+        let id = self.add(Purpose::Data)?;
+        self.deployment.introduce(sponsor, id);
+        self.deployment.settle();
+        Ok(id)
+    }
+
+    pub(crate) fn add_replica(&self, primary: NodeId) -> io::Result<NodeId> {
+        let config = &self.deployment.node(primary).config;
+        if config.purpose != Purpose::Data {
+            return refuse("a sentinel holds no data");
+        } else if config.cluster.is_enabled && !self.deployment.is_primary(primary) {
+            return refuse("in a cluster only a primary can have replicas");
+        }
+        let id = self.add_node(primary)?;
+        self.follow(id, primary);
+        Ok(id)
+    }
+
+    pub(crate) fn addresses(&self, id: NodeId) -> Addresses {
+        let config = &self.station(id).node.config;
+        let at = |port| SocketAddr::new(config.ip(), port);
+        Addresses { tcp: at(config.port), tls: config.tls.port.map(at) }
+    }
+
+    pub(crate) fn control_address(&self) -> Option<SocketAddr> {
+        self.control.get().map(|_| self.addresses(CONTROL).tcp)
+    }
+
+    /// The URL that a client of the whole deployment is given.
+    pub(crate) fn url(&self) -> String {
+        let list = |purpose: Purpose| {
+            let nodes = self.deployment.nodes().filter(|node| node.config.purpose == purpose);
+            Vec::from_iter(nodes.map(|node| self.addresses(node.id).tcp.to_string())).join(",")
+        };
+        match &self.config.layout {
+            layout if layout.shards.is_some() => format!("redis+cluster://{}", list(Purpose::Data)),
+            layout if layout.sentinels.is_some() => {
+                format!(
+                    "redis+sentinel://{}/{}",
+                    list(Purpose::Sentinel),
+                    self.config.sentinel.service
+                )
+            }
+            _ => format!("redis://{}", self.addresses(NodeId(0)).tcp),
+        }
+    }
+
+    /// Has a node stop at the end of this turn. With `should_save` it does so as on `SHUTDOWN`.
+    pub(crate) fn stop(&self, engine: &mut Engine, should_save: bool) -> io::Result<()> {
+        let station = self.station(engine.id);
+        if station.node.is_running.get() {
+            if should_save {
+                engine.shut_down()?;
+            }
+            station.host.is_stopping.set(true);
+            station.node.is_frozen.set(false);
+        }
+        station.is_parked.set(false);
+        Ok(())
+    }
+
+    pub(super) fn close(&self, station: &Station, engine: &mut Engine) {
+        station.close(engine);
+        station.host.is_stopping.set(false);
+        station.node.is_running.set(false);
+        self.deployment.note_change();
+        station.stop_signals.take();
+    }
+
+    /// Starts a stopped node again, with the settings of its first start.
+    pub(crate) fn restart(&self, engine: &mut Engine, keeps_data: bool) -> io::Result<()> {
+        let station = self.station(engine.id);
+        // Another thread may have restarted it since the stop.
+        if !station.node.is_running.get() {
+            let (config, mut listeners) = (&station.node.config, station.listeners.borrow_mut());
+            listeners.open(config)?;
+            engine.restart(config.clone(), keeps_data).inspect_err(|_| listeners.close())?;
+            station.node.is_running.set(true);
+            self.deployment.note_change();
+        }
+        Ok(())
+    }
+
+    /// Starts every stopped node, and leaves nothing of one test for the next.
+    pub(crate) fn reset(&self) -> io::Result<()> {
+        for node in self.deployment.nodes() {
+            node.idle().map_or(Ok(()), |mut engine| self.restart(&mut engine, true))?;
+        }
+        self.deployment.reset()
+    }
+}
