@@ -5,7 +5,7 @@ use std::time::Duration;
 use resp_codec::Value;
 use resp_server_mini::{Fault, Server};
 
-use crate::support::{Connection, eventually};
+use crate::support::{Connection, connect, eventually};
 
 const MIB: usize = 1 << 20;
 const INPUT_DROPS: &str = "client_query_buffer_limit_disconnections";
@@ -180,4 +180,14 @@ fn a_short_request_with_a_huge_number_is_answered_at_once() {
         let reply = client.ask(&request.replace('#', &HUGE.to_string()));
         assert_eq!(reply.as_slice().map(<[Value]>::len), Some(1), "{request}: {reply}");
     }
+}
+
+#[test]
+fn a_write_behind_many_unread_replies_runs_though_its_client_has_gone() {
+    let (server, mut client) = connect(Server::builder());
+    client.integer("SETRANGE large 10000000 x");
+    client.send(&format!("{}SET last 1", "GET large\r\n".repeat(10)));
+    assert!(server.run(["GET", "last"]).unwrap().is_null());
+    drop(client);
+    eventually(|| !server.run(["GET", "last"]).unwrap().is_null());
 }

@@ -3,6 +3,7 @@
 mod command_table;
 mod control;
 mod debug;
+mod deployment;
 mod limits;
 mod monitor;
 #[cfg(all(unix, feature = "cli"))]

@@ -9,7 +9,7 @@ use std::process::{Command, Output};
 use real_servers::Process;
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, eventually};
+use crate::support::{Connection, PATIENCE, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_resp-server-mini");
 
@@ -159,5 +159,32 @@ fn it_prints_its_help_and_version() {
         let output = run(&[flag]);
         assert!(output.status.success());
         assert!(String::from_utf8(output.stdout).unwrap().contains(expected));
+    }
+}
+
+#[test]
+fn its_first_line_is_the_url_of_the_whole_deployment() {
+    for (args, scheme, addresses, end) in [
+        (["--cluster", "3", "--replicas", "1"], "redis+cluster://", 6, ""),
+        (["--sentinels", "3", "--replicas", "1"], "redis+sentinel://", 3, "/mymaster"),
+    ] {
+        let mut running = Running::start("cluster-node-timeout 77", &args).unwrap();
+        let list =
+            running.address.strip_prefix(scheme).and_then(|it| it.strip_suffix(end)).unwrap();
+        let list = Vec::from_iter(list.split(',').map(|address| address.parse().unwrap()));
+        assert_eq!(list.len(), addresses);
+        if end.is_empty() {
+            assert!(
+                list.iter().all(|&it| Connection::to(it).setting("cluster-node-timeout") == "77")
+            );
+        }
+        // One node's end is not the program's.
+        Connection::to(list[0]).send("SHUTDOWN");
+        assert_eq!(Connection::to(list[1]).ask("PING").as_str(), Some("PONG"));
+        let kill = format!("kill -TERM {}", running.process.pid());
+        assert!(
+            Command::new("sh").args(["-c", &kill]).status().unwrap().success()
+                && running.ends_well()
+        );
     }
 }

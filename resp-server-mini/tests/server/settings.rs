@@ -74,7 +74,6 @@ fn a_bad_line_stops_the_start_with_its_place_and_cause() {
         (b"logfile caf\xe9", "the line is not UTF-8"),
         (b"appendonly YES", "appendonly: this server has no append-only file"),
         (b"replicaof 127.0.0.1 1", "replicaof: this server has no way to dial out"),
-        (b"cluster-enabled yes", "cluster-enabled: this server has no cluster mode"),
         (b"rename-command FLUSHALL \"\"", "rename-command: this server cannot rename"),
         (b"loadmodule json.so", "loadmodule: this server has no modules"),
         (b"aclfile users.acl", "aclfile: this server reads no ACL file"),

@@ -57,14 +57,17 @@ impl Engine {
         let upstream = primary.map(|it| Upstream::new(it.node, it.ip.clone(), it.port));
         let lost_slots = std::mem::take(&mut view.lost_slots);
         match upstream {
-            Some(upstream) if self.primary() != Some(upstream.node) => self.follow(upstream),
+            Some(upstream) if self.primary() != Some(upstream.node) => {
+                self.follow(upstream);
+                self.end_shard_subscriptions(|_, _| true);
+            }
             Some(_) => {}
             None => {
                 self.promote();
                 lost_slots.into_iter().for_each(|slot| self.drop_keys_of(slot));
             }
         }
-        self.end_foreign_subscriptions();
+        self.end_shard_subscriptions(|view, slot| !view.is_in_my_shard(slot));
         self.redirect_waiters();
     }
 
@@ -81,11 +84,11 @@ impl Engine {
         self.pass_on_effects(false);
     }
 
-    /// Sends away the subscribers of shard channels that another shard now serves.
-    fn end_foreign_subscriptions(&mut self) {
+    /// Sends away the subscribers of the slots that `is_gone` picks, who then ask where those are.
+    fn end_shard_subscriptions(&mut self, is_gone: fn(&View, u16) -> bool) {
         let Some(view) = &self.cluster else { return };
         let channels = self.sessions.pubsub.of(Scope::Shard).iter();
-        let foreign = channels.filter(|(name, _)| !view.is_in_my_shard(hash_slot(name)));
+        let foreign = channels.filter(|(name, _)| is_gone(view, hash_slot(name)));
         for (name, clients) in
             Vec::from_iter(foreign.map(|(name, all)| (name.clone(), all.clone())))
         {

@@ -67,14 +67,12 @@ impl Engine {
         Some(request)
     }
 
-    /// Runs requests as a new client's, and gives each one's error. It stops if the first
-    /// `essential` do not all succeed.
+    /// Runs requests as a new client's, and gives each one's error.
     fn serve_migration(
         &mut self,
         peer: Peer,
         is_trusted: bool,
         requests: &[Request],
-        essential: usize,
     ) -> Vec<Outcome> {
         let key = self.sessions.clients.add_unlisted(peer, &self.config.users, self.now);
         if is_trusted {
@@ -85,9 +83,6 @@ impl Engine {
             let request = Vec::from_iter(request.iter().map(Vec::as_slice));
             let mut reply = Reply::new(Vec::new(), resp_codec::Protocol::Resp2);
             outcomes.push(self.run_at_once(key, &request, &mut reply));
-            if outcomes.len() <= essential && outcomes.iter().any(Result::is_err) {
-                break;
-            }
         }
         self.sessions.clients.remove(key);
         outcomes
@@ -126,7 +121,7 @@ fn migrate(control: &mut Control, mut args: Args) -> Outcome {
             let peer = Peer::between(&engine.config, &target.config);
             // A paused target would answer only once this command had timed out.
             if !target.sessions.holds.is_paused() {
-                outcomes = target.serve_migration(peer, is_trusted, &requests, opening);
+                outcomes = target.serve_migration(peer, is_trusted, &requests);
             }
         });
     });
@@ -134,8 +129,9 @@ fn migrate(control: &mut Control, mut args: Args) -> Outcome {
         return Err(Error::new("IOERR error or timeout connecting to the client"));
     }
 
+    let is_moved = !options.is_copy && outcomes[..opening].iter().all(Result::is_ok);
     let arrived = sent.iter().zip(outcomes.iter().skip(opening)).filter(|(_, it)| it.is_ok());
-    let moved = Vec::from_iter(arrived.map(|(key, _)| *key).filter(|_| !options.is_copy));
+    let moved = Vec::from_iter(arrived.map(|(key, _)| *key).filter(|_| is_moved));
     if !moved.is_empty() {
         moved.iter().for_each(|key| _ = engine.keyspace.quiet_slot(key).delete());
         engine.keyspace.propagate(|words| _ = words.add("DEL").all(&moved));

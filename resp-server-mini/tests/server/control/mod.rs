@@ -4,3 +4,4 @@ mod clock;
 mod control_command;
 mod faults;
 mod lifecycle;
+mod states;

@@ -61,6 +61,11 @@ impl Connection {
         self.unread.is_empty() && peeked.is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
     }
 
+    /// Whether nothing more will come. It waits until that is known.
+    pub fn is_closed(&mut self) -> bool {
+        self.unread.is_empty() && self.stream.peek(&mut [0]).unwrap_or(0) == 0
+    }
+
     /// The reply to an inline command.
     pub fn ask(&mut self, command: &str) -> Value {
         self.send(command);
