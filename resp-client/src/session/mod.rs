@@ -4,22 +4,30 @@
 //! A connection sends on one link at a time. A link that is silent, leads to a replica, or is
 //! clogged by a reply that nobody wants is *retired*: new calls go to a new link, and the old one
 //! stays for as long as a caller waits on it. So no caller's timeout decides another's fate.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | this one, `calls` | the callers' side: submitting, cancelling and collecting |
+//! | `links`, `redial`, `handshake` | making, losing and retiring links |
+//! | `traffic`, `outgoing`, `framing`, `in_flight` | requests out, and replies in |
+//! | `timers` | deadlines and heartbeats |
 
 mod calls;
 mod framing;
 mod handshake;
 mod in_flight;
+mod links;
 mod outgoing;
 mod redial;
 #[cfg(test)]
 mod tests;
+mod timers;
+mod traffic;
 
 use std::mem;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
-
-use resp_codec::OwnedFrame;
 
 use self::calls::Calls;
 pub(crate) use self::calls::{Answer, CallId, Replies, Terms};
@@ -30,15 +38,12 @@ pub(crate) use self::in_flight::LinkId;
 pub(crate) use self::outgoing::Outgoing;
 use self::redial::Dialer;
 pub(crate) use self::redial::Redial;
-use crate::environment::after;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::Request;
 use crate::request::wire::Wire;
 use crate::settings::{Login, Settings};
 use crate::stats::Counters;
 
-/// Bounds the calls that a stalled server can leave behind, whose callers have all given up.
-const MAX_IN_FLIGHT: usize = 8192;
 /// After this long, a server that owes a reply is slow, and then lost.
 const SLOW_AFTER: Duration = Duration::from_millis(250);
 pub(crate) const LOST_AFTER: Duration = Duration::from_secs(1);
@@ -244,270 +249,5 @@ impl Session {
 
     pub(crate) fn last_heard(&self) -> Option<Instant> {
         self.active.as_ref().map(|link| link.last_heard)
-    }
-}
-
-/// The driver's side: links.
-impl Session {
-    /// Whether to start dialing now.
-    pub(crate) fn poll_dial(&mut self, now: Instant) -> bool {
-        self.dial_due().is_some_and(|due| due <= now).then(|| self.dialer.start()).is_some()
-    }
-
-    fn dial_due(&self) -> Option<Instant> {
-        let has_callers = self.calls.has_unsent();
-        let is_needed = self.active.is_none() && (self.ended.is_none() || has_callers);
-        is_needed.then(|| self.dialer.due(has_callers))?
-    }
-
-    pub(crate) fn handle_connected(&mut self, now: Instant) -> LinkId {
-        self.dialer.handle_success(now);
-        self.counters.connections.add(1);
-        (self.active, self.down) = (Some(InFlight::new(self.dialer.attempts, now)), None);
-        // The server answers again. If it was only stalled, the old links are about to as well.
-        self.leave_retired_at = (!self.retired.is_empty()).then_some(now + SLOW_AFTER);
-        self.dialer.attempts
-    }
-
-    pub(crate) fn handle_dial_failed(&mut self, error: Error, now: Instant) {
-        self.dialer.handle_failure(&error, now);
-        if self.dialer.refusals >= self.login_attempts {
-            self.calls.fail_unsent(&error);
-        }
-        self.go_down(error);
-    }
-
-    /// Fails what was sent on the link. What was not sent waits for the next.
-    pub(crate) fn handle_link_failed(&mut self, link: LinkId, error: Error, now: Instant) {
-        self.have_links_changed = true;
-        if let Some(index) = self.retired.iter().position(|it| it.link == link) {
-            self.retired.remove(index).fail(&error, &mut self.calls);
-        } else if let Some(active) = self.active.take_if(|active| active.link == link) {
-            active.fail(&error, &mut self.calls);
-            self.lose_active_link(error, now);
-        }
-    }
-
-    fn retire(&mut self, reason: &str, now: Instant) {
-        self.retired.extend(self.active.take());
-        self.close_unwanted_links();
-        self.lose_active_link(Error::new(ErrorKind::Connection, reason), now);
-    }
-
-    fn lose_active_link(&mut self, mut error: Error, now: Instant) {
-        tracing::info!(%error, "disconnected");
-        self.counters.disconnections.add(1);
-        (self.links_lost, self.have_links_changed) = (self.links_lost + 1, true);
-        self.dialer.handle_link_lost(now);
-        if error.kind() != ErrorKind::Connection {
-            error = Error::caused(ErrorKind::Connection, "the connection was given up", error);
-        }
-        self.go_down(error);
-    }
-
-    fn go_down(&mut self, error: Error) {
-        if self.dialer.mode == Redial::Never {
-            self.abort(&error);
-        } else if self.policy.fails_fast {
-            self.calls.fail_unsent(&error);
-        }
-        self.down = Some(error.with_outcome(Outcome::NotSent));
-    }
-
-    fn close_unwanted_links(&mut self) {
-        while let Some(index) = self.retired.iter().position(|it| !it.is_awaited(&self.calls)) {
-            self.retired.remove(index).fail(&Error::closed(), &mut self.calls);
-            self.have_links_changed = true;
-        }
-    }
-
-    /// The active link and the retired ones, if they have changed since the last call.
-    #[inline]
-    pub(crate) fn poll_links(&mut self) -> Option<(Option<LinkId>, Vec<LinkId>)> {
-        mem::take(&mut self.have_links_changed).then(|| {
-            let retired = self.retired.iter().map(|it| it.link).collect();
-            (self.active.as_ref().map(|it| it.link), retired)
-        })
-    }
-
-    /// Whether it is closed and nobody waits.
-    pub(crate) fn is_finished(&self) -> bool {
-        self.ended.is_some() && self.calls.waiting == 0
-    }
-
-    /// The callers to wake, once the lock is released.
-    #[inline]
-    pub(crate) fn wakers(&mut self) -> &mut Vec<Waker> {
-        &mut self.calls.to_wake
-    }
-}
-
-/// The driver's side: bytes.
-impl Session {
-    pub(crate) fn can_transmit(&self) -> bool {
-        let has_room = |link: &InFlight| link.queue.len() < MAX_IN_FLIGHT;
-        self.calls.has_unsent() && self.active.as_ref().is_some_and(has_room)
-    }
-
-    /// Whether callers have been woken who are likely to bring their next command.
-    pub(crate) fn expects_more(&self) -> bool {
-        self.calls.answered > 0
-    }
-
-    /// How long the active link has been unused.
-    pub(crate) fn idle_for(&self, now: Instant) -> Duration {
-        let idle = self.active.as_ref().filter(|link| link.queue.is_empty());
-        idle.map_or(Duration::ZERO, |link| now.saturating_duration_since(link.last_heard))
-    }
-
-    /// Moves the next batch to the active link's `outgoing`. From here on its commands may run.
-    pub(crate) fn poll_transmit(&mut self, outgoing: &mut Outgoing, now: Instant) {
-        if now >= self.calls.next_sweep {
-            self.sweep(now);
-        }
-        let Some(link) = &mut self.active else { return };
-        // Silence counts from when a reply became due.
-        if link.queue.is_empty() {
-            (link.last_heard, link.front_since) = (now, now);
-        }
-        let mut commands = 0;
-        while outgoing.has_room() && link.queue.len() < MAX_IN_FLIGHT {
-            let sent = self.calls.send_next(|request| {
-                outgoing.push(request);
-                if self.policy.is_subscriber {
-                    link.requests.push_back(request.clone());
-                }
-            });
-            match sent {
-                None => break,
-                Some((call, 0)) => self.calls.finish(call, Ok(Answer::Many(Vec::new()))),
-                Some((call, replies)) => {
-                    commands += replies;
-                    link.queue.push_back(call);
-                }
-            }
-        }
-        if commands > 0 {
-            self.counters.commands.add(commands);
-            self.counters.batches.add(1);
-        }
-    }
-
-    /// Takes what a read has completed, which may be nothing, and leaves `frames` empty.
-    pub(crate) fn handle_frames(
-        &mut self,
-        link: LinkId,
-        frames: &mut Vec<OwnedFrame>,
-        now: Instant,
-    ) -> Result<()> {
-        let is_subscriber = self.policy.is_subscriber;
-        let Some((link, calls)) = self.link(link) else {
-            frames.clear();
-            return Ok(());
-        };
-        link.last_heard = now;
-        if is_subscriber {
-            return frames.drain(..).try_for_each(|frame| link.handle_notice(frame, calls));
-        }
-        link.handle_replies(frames, calls)?;
-        self.close_unwanted_links();
-        Ok(())
-    }
-
-    /// Takes the place of a reply that is past the limits, and is being skipped.
-    pub(crate) fn handle_skipped(&mut self, link: LinkId, error: Error) -> Result<()> {
-        self.link(link).map_or(Ok(()), |(link, calls)| link.handle_reply(Err(error), calls))
-    }
-
-    /// For a read that has ended within a reply. One that nobody wants must not hold up the others.
-    pub(crate) fn handle_partial_reply(&mut self, link: LinkId, is_skipped: bool, now: Instant) {
-        let is_clogged = self.active.as_ref().is_some_and(|active| {
-            let is_abandoned =
-                || active.queue.front().is_some_and(|&id| !self.calls.is_awaited(id));
-            active.link == link
-                && now >= active.front_since + SLOW_AFTER
-                && (is_skipped || is_abandoned())
-        });
-        if is_clogged && self.policy.on_silence == OnSilence::Retire {
-            self.retire("a reply that nobody waits for held up the connection", now);
-        }
-    }
-
-    /// The kernel takes bytes for a dead peer too, but makes room only for one that reads.
-    pub(crate) fn handle_write_resumed(&mut self, link: LinkId, now: Instant) {
-        if let Some((link, _)) = self.link(link) {
-            link.last_heard = now;
-        }
-    }
-
-    #[inline]
-    fn link(&mut self, id: LinkId) -> Option<(&mut InFlight, &mut Calls)> {
-        let link = self.active.iter_mut().chain(&mut self.retired).find(|it| it.link == id)?;
-        Some((link, &mut self.calls))
-    }
-}
-
-/// The driver's side: time.
-impl Session {
-    /// When [`Self::handle_timeout`] or [`Self::poll_dial`] has something to do, at the earliest.
-    pub(crate) fn poll_timeout(&self) -> Instant {
-        let others = [self.check_due(), self.dial_due(), self.leave_retired_at, self.expiry];
-        others.into_iter().flatten().fold(self.calls.next_sweep, Instant::min)
-    }
-
-    /// Ends the calls whose deadline has passed, pings, and gives up a silent link.
-    pub(crate) fn handle_timeout(&mut self, now: Instant) {
-        self.sweep(now);
-        if self.expiry.take_if(|expiry| *expiry <= now).is_some() {
-            self.close();
-        }
-        if self.leave_retired_at.take_if(|due| *due <= now).is_some() {
-            self.leave_retired_links(now);
-        }
-        let is_due = self.check_due().is_some_and(|due| due <= now);
-        let Some(active) = self.active.as_mut().filter(|_| is_due) else { return };
-        let (link, reason) = (active.link, "the server has gone silent");
-        if active.queue.is_empty() {
-            active.last_heard = now;
-            active.queue.shrink_to_fit();
-            self.post(&Request::of("PING"));
-        } else if self.policy.on_silence == OnSilence::Retire {
-            self.retire(reason, now);
-        } else {
-            self.handle_link_failed(link, Error::new(ErrorKind::Connection, reason), now);
-        }
-    }
-
-    /// When the active link has been quiet for too long.
-    fn check_due(&self) -> Option<Instant> {
-        let link = self.active.as_ref()?;
-        let limit = match self.policy.on_silence {
-            OnSilence::Close(limit) if !link.queue.is_empty() => limit.min(self.heartbeat),
-            OnSilence::AwaitCaller if link.is_awaited(&self.calls) => return None,
-            _ => self.heartbeat,
-        };
-        Some(after(link.last_heard, limit))
-    }
-
-    fn sweep(&mut self, now: Instant) {
-        let late = self.calls.sweep(now, || match self.down.clone() {
-            Some(cause) => Error::caused(ErrorKind::Timeout, "timed out", cause),
-            None => Error::new(ErrorKind::Timeout, "timed out"),
-        });
-        self.counters.timeouts.add(late);
-        self.close_unwanted_links();
-    }
-
-    fn leave_retired_links(&mut self, now: Instant) {
-        let error = Error::new(ErrorKind::Connection, "the connection was replaced");
-        for link in &self.retired {
-            let is_being_answered = now < link.last_heard + SLOW_AFTER;
-            for &call in link.queue.iter().skip(is_being_answered.into()) {
-                if self.calls.may_leave_link(call) {
-                    self.calls.answer(call, Err(error.clone().with_outcome(Outcome::Unknown)));
-                }
-            }
-        }
-        self.close_unwanted_links();
     }
 }

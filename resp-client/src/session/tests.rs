@@ -3,6 +3,7 @@
 use bytes::BytesMut;
 use resp_codec::Decoder;
 
+use super::traffic::MAX_IN_FLIGHT;
 use super::*;
 
 const SECOND: Duration = Duration::from_secs(1);
