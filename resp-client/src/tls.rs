@@ -7,7 +7,7 @@ use native_tls::{Certificate, Identity};
 use tokio::sync::OnceCell;
 use tokio_native_tls::{TlsConnector, TlsStream};
 
-use crate::environment::Stream;
+use crate::environment::{Env, Stream};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Whom to trust over TLS, and who to be. The server's certificate and name are always verified.
@@ -63,18 +63,16 @@ impl Tls {
 
     pub(crate) async fn secure<S: Stream>(
         &self,
+        env: &Env,
         host: &str,
         stream: S,
     ) -> io::Result<TlsStream<S>> {
         let name = self.server_name.as_deref().unwrap_or(host);
-        self.connector().await?.connect(name, stream).await.map_err(io::Error::other)
+        let connector = self.connector.get_or_try_init(|| self.build_connector(env)).await?;
+        connector.connect(name, stream).await.map_err(io::Error::other)
     }
 
-    async fn connector(&self) -> io::Result<&TlsConnector> {
-        self.connector.get_or_try_init(|| self.build_connector()).await
-    }
-
-    async fn build_connector(&self) -> io::Result<TlsConnector> {
+    async fn build_connector(&self, env: &Env) -> io::Result<TlsConnector> {
         let mut builder = native_tls::TlsConnector::builder();
         builder.disable_built_in_roots(!self.roots.is_empty());
         for root in &self.roots {
@@ -83,7 +81,7 @@ impl Tls {
         if let Some(identity) = &self.identity {
             builder.identity(identity.clone());
         }
-        let connector = tokio::task::spawn_blocking(move || builder.build()).await?;
+        let connector = env.run_blocking(move || builder.build()).await?;
         connector.map(TlsConnector::from).map_err(io::Error::other)
     }
 }

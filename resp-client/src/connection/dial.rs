@@ -80,7 +80,7 @@ impl Blueprint {
         })?;
         #[cfg(feature = "tls")]
         if let Some(tls) = &settings.tls {
-            return Ok(Box::new(tls.secure(host, stream).await?));
+            return Ok(Box::new(tls.secure(env, host, stream).await?));
         }
         Ok(stream)
     }

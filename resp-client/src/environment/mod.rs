@@ -125,6 +125,19 @@ impl Env {
     pub(crate) fn random(&self) -> MutexGuard<'_, Rng> {
         lock(&self.random)
     }
+
+    /// Runs `work` on a thread where it may block. With a supplied clock it runs in place, since
+    /// the moment at which another thread finishes would differ from run to run.
+    #[cfg(feature = "tls")]
+    pub(crate) async fn run_blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> io::Result<T> {
+        match self.supplied.clock {
+            Some(_) => Ok(work()),
+            None => Ok(tokio::task::spawn_blocking(work).await?),
+        }
+    }
 }
 
 /// A panic elsewhere must not take every other caller down with it.
