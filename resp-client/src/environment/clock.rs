@@ -8,6 +8,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
+use fastrand::Rng;
 use futures_timer::Delay;
 use futures_util::StreamExt;
 use futures_util::future::Either;
@@ -48,6 +49,11 @@ pub(crate) fn after(start: Instant, span: Duration) -> Instant {
     start + span.min(FOREVER)
 }
 
+/// Between half of `pause` and all of it, so that clients which failed together spread out.
+pub(crate) fn jitter(pause: Duration, random: &mut Rng) -> Duration {
+    pause.mul_f64(0.5 + random.f64() / 2.0)
+}
+
 impl Env {
     #[inline]
     pub(crate) fn now(&self) -> Instant {
@@ -72,11 +78,11 @@ impl Env {
         self.sleep_until(self.deadline(span)).await;
     }
 
-    /// Sleeps for between half of `pause` and all of it, so that rivals spread out.
+    /// Sleeps for `pause`, with [`jitter`].
     pub(crate) async fn back_off(&self, pause: Duration) {
         if !pause.is_zero() {
-            let share = 0.5 + self.random().f64() / 2.0;
-            self.sleep(pause.mul_f64(share)).await;
+            let pause = jitter(pause, &mut self.random());
+            self.sleep(pause).await;
         }
     }
 

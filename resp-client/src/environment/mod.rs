@@ -15,7 +15,7 @@ use std::{fmt, io};
 use fastrand::Rng;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::clock::{Alarm, after};
+pub(crate) use self::clock::{Alarm, after, jitter};
 pub use self::clock::{Clock, TokioClock};
 pub(crate) use self::network::Stream;
 use self::tasks::Tasks;

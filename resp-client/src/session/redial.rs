@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+use crate::environment::jitter;
 use crate::error::Error;
 use crate::recovery::{Failure, backoff};
 
@@ -98,7 +99,7 @@ impl Dialer {
 
     fn pause(&mut self, now: Instant) {
         let pause = backoff(self.failures, self.max_backoff);
-        self.next_attempt = now + pause.mul_f64(0.5 + self.random.f64() / 2.0);
+        self.next_attempt = now + jitter(pause, &mut self.random);
         (self.failures, self.is_permitted) = (self.failures.saturating_add(1), false);
     }
 }
