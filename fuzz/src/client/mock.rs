@@ -31,6 +31,8 @@ struct State {
     /// Until a connection takes it.
     input: Option<Vec<u8>>,
     turn: Turn,
+    /// Whether the input is on its way. Its connection reads no request meanwhile.
+    is_sending: bool,
     /// Each request's last word, and which reply in the input is its own, or `None` for an honest one.
     log: Vec<(Vec<u8>, Option<usize>)>,
 }
@@ -45,7 +47,7 @@ impl Mock {
     pub(super) fn start(input: &[u8], turn: Turn) -> Self {
         let folder = TempDir::new().expect("a temporary folder");
         let socket = UnixListener::bind(folder.path().join("socket")).expect("a socket");
-        let state = State { input: Some(input.into()), turn, log: Vec::new() };
+        let state = State { input: Some(input.into()), turn, is_sending: false, log: Vec::new() };
         let (shared, mut listener) = (Shared(Arc::new(Mutex::new(state))), JoinSet::new());
         let served = shared.clone();
         listener.spawn(async move {
@@ -62,16 +64,18 @@ impl Mock {
     }
 
     /// For each time that `word` was sent, the place of its reply in the input, if it is there.
-    /// It waits for the first, since a reply can be read before its request has been.
+    /// It waits for the first and for the input's end, since a reply can be read before its
+    /// request has been, and so can the reply to a retry.
     pub(super) async fn places_of(&self, word: &str) -> Vec<Option<usize>> {
         loop {
+            let was_sending = self.shared.lock().is_sending;
             // Two turns let the connections read what has been written to them.
             yield_now().await;
             yield_now().await;
-            let log = &self.shared.lock().log;
+            let State { log, is_sending, .. } = &*self.shared.lock();
             let sent = log.iter().filter(|(sent, _)| sent == word.as_bytes());
             let places: Vec<_> = sent.map(|&(_, place)| place).collect();
-            if !places.is_empty() {
+            if !places.is_empty() && !was_sending && !is_sending {
                 return places;
             }
         }
@@ -96,7 +100,9 @@ async fn serve(mut stream: UnixStream, shared: Shared) {
                 input
             };
             if let Some(input) = input {
+                shared.lock().is_sending = true;
                 send_in_pieces(&mut stream, &input).await;
+                shared.lock().is_sending = false;
             }
             match &mut next_place {
                 Some(place) => *place += 1,
