@@ -82,6 +82,8 @@ impl Dialer {
         self.end_attempt(now);
         let is_refusal = matches!(Failure::of_error(error), Failure::LoginRefused | Failure::Final);
         self.refusals = if is_refusal { self.refusals.saturating_add(1) } else { 0 };
+        // Only a lost link is dialed again at once. A `connect` that fails must not try twice.
+        self.failures = self.failures.max(1);
         self.pause(now);
     }
 
