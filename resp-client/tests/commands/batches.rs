@@ -136,3 +136,18 @@ fn the_conflict_of_an_inner_watch_does_not_repeat_the_outer_writes() {
         Ok(())
     });
 }
+
+#[test]
+fn a_spawned_task_can_exec_an_iterator_whose_closure_borrows() {
+    everywhere(async |redis, _| {
+        let task = tokio::spawn(async move {
+            let keys = &vec!["a".to_owned(), "b".to_owned()];
+            #[expect(clippy::redundant_closure, reason = "the closure is what must compile")]
+            let attempt =
+                |tx: Transaction| async move { tx.exec(keys.iter().map(|k| cmd::incr(k))).await };
+            redis.watch(keys, attempt).await
+        });
+        assert_eq!(task.await.unwrap()?, [1, 1]);
+        Ok(())
+    });
+}

@@ -6,8 +6,8 @@ use real_servers::Kind;
 use resp_client::{Client, Protocol, Value, cmd};
 use resp_server_mini::{Fault, Server};
 
-use crate::TEN_MINUTES;
 use crate::waiting::{PATIENCE, promptly, soon};
+use crate::{TEN_MINUTES, each_server};
 
 #[tokio::test]
 async fn a_lazy_client_reports_a_wrong_password_at_once_and_recovers_when_it_is_right() {
@@ -46,6 +46,31 @@ async fn a_client_whose_password_was_changed_says_so_when_it_reconnects() {
     server.query(["-a", "new", "CLIENT", "KILL", "TYPE", "normal"]);
     let error = promptly("the call is refused", redis.exists("key")).await.unwrap_err();
     assert_eq!(error.code(), Some("WRONGPASS"), "{error:?}");
+}
+
+#[tokio::test]
+async fn a_lone_word_in_a_url_is_the_user_and_a_refusal_says_how_to_write_a_password() {
+    for server in each_server() {
+        server.query(["ACL", "SETUSER", "ada", "on", "nopass", "+@all"]);
+        server.query(["ACL", "SETUSER", "bob", "on", ">secret", "+@all"]);
+        for protocol in [Protocol::Resp2, Protocol::Resp3] {
+            let connect = |word: &str| {
+                Client::builder(format!("redis://{word}@{}", server.addr()))
+                    .protocol(protocol)
+                    .connect()
+            };
+            let redis = connect("ada").await.unwrap();
+            assert_eq!(redis.raw::<String>("ACL WHOAMI").await.unwrap(), "ada");
+
+            // The default user needs no password, and still must not stand in.
+            for word in ["bob", "secret"] {
+                let error = connect(word).await.unwrap_err();
+                assert_eq!(error.code(), Some("WRONGPASS"));
+                assert!(error.to_string().contains("redis://:password@host"), "{error}");
+                assert!(!format!("{error} {error:?}").contains(word), "{error:?}");
+            }
+        }
+    }
 }
 
 /// Has our server meet each `HELLO` with `fault`, as a proxy would.
