@@ -9,7 +9,7 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use resp_client::{Client, Json, cmd};
-use resp_server_mini::Server;
+use resp_server_mini::{Cluster, Server};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 
@@ -59,6 +59,24 @@ async fn run() -> Result<(), Box<dyn Error>> {
     let deleted = redis.del(Keys::NAMES.map(|name| keys.get(name))).await;
     result?;
     println!("\nDeleted the tour's {} keys.", deleted?);
+    failover().await
+}
+
+/// This part always runs on an embedded cluster, since it stops a node.
+async fn failover() -> Result<(), Box<dyn Error>> {
+    println!("\nA failover, in an embedded cluster");
+    let start = Instant::now();
+    let cluster = Cluster::builder().primaries(3).replicas(1).start()?;
+    let redis = Client::connect(cluster.url()).await?;
+    let old = cluster.primary_of("cart:7");
+    redis.set("cart:7", "tea").await?;
+    println!("  set cart:7            on {}", old.addr());
+
+    old.stop()?;
+    cluster.clock().advance(Duration::from_secs(16));
+    println!("  stop it, skip 16 s    {} takes over", cluster.primary_of("cart:7").addr());
+    let cart: String = redis.get("cart:7").await?;
+    println!("  get cart:7            {cart:?}, {:.1?} after the cluster's start", start.elapsed());
     Ok(())
 }
 

@@ -61,12 +61,9 @@ fn serve() -> io::Result<()> {
     let control = deployment.control_addr().map(|address| format!("Control: redis://{address}\n"));
     until_stopped(&deployment, || {
         // Tools that start Redis wait for its words. Serving goes on if nobody reads them.
-        let _ = write!(
-            io::stdout(),
-            "{}\nReady to accept connections\n{}",
-            deployment.url(),
-            control.unwrap_or_default()
-        );
+        let (url, control) = (deployment.url(), control.unwrap_or_default());
+        let _ = io::stdout()
+            .write_all(format!("{url}\nReady to accept connections\n{control}").as_bytes());
     })
 }
 

@@ -32,6 +32,9 @@ enum Application {
     Rq,
     Celery,
     DjangoCache,
+    RedisPyFailover,
+    IoredisFailover,
+    RedisRsFailover,
 }
 
 impl Application {
@@ -51,14 +54,36 @@ impl Application {
             Self::Rq => python("unittest --verbose test_rq"),
             Self::Celery => python("unittest --verbose test_celery"),
             Self::DjangoCache => python("unittest --verbose test_django_cache"),
+            Self::RedisPyFailover => python("unittest --verbose test_failover"),
+            Self::IoredisFailover => node("ioredis-failover.test.js"),
+            Self::RedisRsFailover => {
+                let plain = Workspace::load()?.build("interop-redis-rs", Profile::Debug)?;
+                Ok(Command::new(plain.with_file_name("interop-redis-rs-failover")))
+            }
+        }
+    }
+
+    /// The deployments to run it against, each a name and our server's options for it. With none
+    /// it is a lone server.
+    fn deployments(self) -> &'static [Option<(&'static str, &'static str)>] {
+        match self {
+            Self::RedisPyFailover | Self::IoredisFailover | Self::RedisRsFailover => &[
+                Some(("cluster", "--cluster 3 --replicas 1")),
+                Some(("sentinel", "--sentinels 3 --replicas 1")),
+            ],
+            _ => &[None],
         }
     }
 
     /// The protocols to run a client in. The frameworks choose their own.
     fn protocols(self) -> &'static [Option<&'static str>] {
         match self {
-            Self::RedisPy | Self::NodeRedis | Self::RedisRs => &[Some("2"), Some("3")],
-            Self::Bullmq | Self::Rq | Self::Celery | Self::DjangoCache => &[None],
+            Self::RedisPy
+            | Self::NodeRedis
+            | Self::RedisRs
+            | Self::RedisPyFailover
+            | Self::RedisRsFailover => &[Some("2"), Some("3")],
+            _ => &[None],
         }
     }
 }
@@ -74,19 +99,27 @@ pub fn run(args: &Args) -> Result<()> {
     let mut failed = Vec::new();
     for application in applications {
         let mut tests = application.tests()?;
-        for protocol in application.protocols() {
+        let deployments = application.deployments().iter();
+        for (deployment, protocol) in deployments
+            .flat_map(|it| application.protocols().iter().map(move |protocol| (it, protocol)))
+        {
             let mut name = application.name();
+            name.extend(deployment.map(|(kind, _)| format!("-{kind}")));
+            if deployment.is_some() && !subject.is_ours() {
+                println!("{name:<36}left out: only our server takes MINI");
+                continue;
+            }
             if let Some(protocol) = protocol {
                 tests.env("RESP", protocol);
                 name += &format!("-resp{protocol}");
             }
             let log = logs.join(&name).with_extension("log");
-            if let Err(error) = run_tests(&subject, &mut tests, &log) {
+            if let Err(error) = run_tests(&subject, deployment.map(|it| it.1), &mut tests, &log) {
                 print!("{}", String::from_utf8_lossy(&fs::read(&log)?));
-                println!("{name:<20}FAILED on {}: {error:#}", subject.name);
+                println!("{name:<36}FAILED on {}: {error:#}", subject.name);
                 failed.push(name);
             } else {
-                println!("{name:<20}passed on {}", subject.name);
+                println!("{name:<36}passed on {}", subject.name);
             }
         }
     }
@@ -94,13 +127,24 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn run_tests(subject: &Subject, tests: &mut Command, log: &Path) -> Result<()> {
+fn run_tests(
+    subject: &Subject,
+    deployment: Option<&str>,
+    tests: &mut Command,
+    log: &Path,
+) -> Result<()> {
     let log = File::create(log)?;
-    let mut server = subject.start()?;
-    tests
-        .env("REDIS_URL", format!("redis://{}", server.addr()))
-        .stdout(log.try_clone()?)
-        .stderr(log);
+    let mut server = match deployment {
+        Some(options) => subject.start_with(&format!("{options} --enable-control-command yes"))?,
+        None => subject.start()?,
+    };
+    tests.env("REDIS_URL", format!("redis://{}", server.addr()));
+    if deployment.is_some() {
+        let printed = server.log_until("Control: ")?;
+        let urls = printed.split_ascii_whitespace().filter(|word| word.contains("://"));
+        tests.envs(["REDIS_URL", "CONTROL_URL"].into_iter().zip(urls));
+    }
+    tests.stdout(log.try_clone()?).stderr(log);
     let status = Process::spawn(tests)?.wait_for(TIME_LIMIT);
     ensure!(server.exit_status().is_none(), "the server ended:\n{}", server.log()?);
     ensure!(status.is_some(), "not done after {TIME_LIMIT:?}");

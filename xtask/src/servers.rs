@@ -9,6 +9,8 @@ use real_servers::{Install, Kind, ServerBinary, target_dir};
 use crate::shell::{Run, command};
 use crate::workspace::{Profile, Workspace};
 
+const OURS: &str = "resp-server-mini";
+
 /// Finds a real server, or else installs it under `target/servers`.
 pub fn provide(kind: Kind) -> Result<Install> {
     if let Some(install) = kind.find() {
@@ -55,7 +57,7 @@ impl Choice {
             let program = provide(kind)?.server();
             return Ok(Subject { name: kind.name(), program, args: &["--save", ""] });
         }
-        let name = "resp-server-mini";
+        let name = OURS;
         let profile = if self.debug { Profile::Debug } else { Profile::Release };
         Ok(Subject { name, program: Workspace::load()?.build(name, profile)?, args: &[] })
     }
@@ -71,6 +73,15 @@ pub struct Subject {
 
 impl Subject {
     pub fn start(&self) -> Result<ServerBinary> {
-        Ok(ServerBinary::start(&self.program, self.args)?)
+        self.start_with("")
+    }
+
+    pub fn start_with(&self, options: &str) -> Result<ServerBinary> {
+        let args = Vec::from_iter(self.args.iter().copied().chain(options.split_whitespace()));
+        Ok(ServerBinary::start(&self.program, &args)?)
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.name == OURS
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use real_servers::Kind;
 use resp_client::{Script, cmd};
 
+use crate::hosts::{hosts, hosts_like};
 use crate::rig::{Migration, Rig};
 use crate::waiting::{promptly, until};
 
@@ -32,8 +33,8 @@ async fn through_a_refusal<T>(rig: &Rig, call: impl IntoFuture<Output = T>) -> T
 
 #[tokio::test]
 async fn a_refused_write_does_not_overwrite_a_later_one_of_its_pipeline() {
-    for kind in [Kind::Redis8, Kind::Valkey9] {
-        let Some(rig) = Rig::without_replicas(kind).await else { continue };
+    for host in hosts().chain(hosts_like(Kind::Valkey9)) {
+        let rig = Rig::without_replicas(host).await;
         let redis = rig.connect().await;
         let both = cmd::mset([(MOVED, "first"), (STAYING, "first")]);
         let pipeline = redis.pipeline((both, cmd::set(STAYING, "second"))).each();
@@ -47,31 +48,36 @@ async fn a_refused_write_does_not_overwrite_a_later_one_of_its_pipeline() {
 
 #[tokio::test]
 async fn a_refused_read_does_not_see_a_later_write_of_its_pipeline() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let redis = rig.connect().await;
-    let batch = (cmd::mget::<[String; 2]>([MOVED, STAYING]), cmd::set(STAYING, "later"));
-    let (read, write) = through_a_refusal(&rig, redis.pipeline(batch).each()).await.unwrap();
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let redis = rig.connect().await;
+        let batch = (cmd::mget::<[String; 2]>([MOVED, STAYING]), cmd::set(STAYING, "later"));
+        let (read, write) = through_a_refusal(&rig, redis.pipeline(batch).each()).await.unwrap();
 
-    write.unwrap();
-    assert!(read.as_ref().ok().is_none_or(|values| values == &["old", "old"]), "{read:?}");
+        write.unwrap();
+        assert!(read.as_ref().ok().is_none_or(|values| values == &["old", "old"]), "{read:?}");
+    }
 }
 
 #[tokio::test]
 async fn a_refused_script_does_not_take_effect_behind_a_later_read_of_its_pipeline() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let (redis, script) = (rig.connect().await, Script::new("redis.call('SET', KEYS[2], 'new')"));
-    let batch = (cmd::eval::<()>(&script, [MOVED, STAYING], ()), cmd::get::<String>(STAYING));
-    let (write, read) = through_a_refusal(&rig, redis.pipeline(batch).each()).await.unwrap();
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let (redis, script) =
+            (rig.connect().await, Script::new("redis.call('SET', KEYS[2], 'new')"));
+        let batch = (cmd::eval::<()>(&script, [MOVED, STAYING], ()), cmd::get::<String>(STAYING));
+        let (write, read) = through_a_refusal(&rig, redis.pipeline(batch).each()).await.unwrap();
 
-    let expected = if write.is_ok() { "new" } else { "old" };
-    assert_eq!(read.unwrap(), expected);
-    assert_eq!(redis.get::<String>(STAYING).await.unwrap(), expected);
+        let expected = if write.is_ok() { "new" } else { "old" };
+        assert_eq!(read.unwrap(), expected);
+        assert_eq!(redis.get::<String>(STAYING).await.unwrap(), expected);
+    }
 }
 
 #[tokio::test]
 async fn a_watch_follows_a_key_that_has_moved_or_does_not_exist_yet() {
-    for kind in [Kind::Redis8, Kind::Valkey9] {
-        let Some(rig) = Rig::without_replicas(kind).await else { continue };
+    for host in hosts().chain(hosts_like(Kind::Valkey9)) {
+        let rig = Rig::without_replicas(host).await;
         let redis = rig.connect().await;
         let _unfinished = half_move(&rig).await;
         for (key, expected) in [(MOVED, "old+"), ("{b}fresh", "+"), (STAYING, "old+")] {
@@ -88,32 +94,36 @@ async fn a_watch_follows_a_key_that_has_moved_or_does_not_exist_yet() {
 
 #[tokio::test]
 async fn a_watch_that_has_followed_its_key_still_notices_a_rivals_write() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let (redis, attempts) = (rig.connect().await, Cell::new(0));
-    let _unfinished = half_move(&rig).await;
-    let watch = redis.watch(MOVED, async |tx| {
-        let old: String = tx.get(MOVED).await?;
-        if attempts.replace(attempts.get() + 1) == 0 {
-            redis.set(MOVED, "rival").await?;
-        }
-        tx.exec([cmd::set(MOVED, old + "+")]).await
-    });
-    promptly("the watch ends", watch).await.unwrap();
-    assert_eq!(redis.get::<String>(MOVED).await.unwrap(), "rival+");
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let (redis, attempts) = (rig.connect().await, Cell::new(0));
+        let _unfinished = half_move(&rig).await;
+        let watch = redis.watch(MOVED, async |tx| {
+            let old: String = tx.get(MOVED).await?;
+            if attempts.replace(attempts.get() + 1) == 0 {
+                redis.set(MOVED, "rival").await?;
+            }
+            tx.exec([cmd::set(MOVED, old + "+")]).await
+        });
+        promptly("the watch ends", watch).await.unwrap();
+        assert_eq!(redis.get::<String>(MOVED).await.unwrap(), "rival+");
+    }
 }
 
 #[tokio::test]
 async fn a_cached_absence_ends_within_ten_seconds_of_a_write_on_the_importing_node() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let (cached, other) =
-        (rig.builder().cache(1 << 20).connect().await.unwrap(), rig.connect().await);
-    let read = async || cached.get::<Option<u32>>("{b}absent").await.unwrap();
-    assert_eq!(read().await, None);
-    let limit = tokio::time::sleep(Duration::from_secs(10));
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let (cached, other) =
+            (rig.builder().cache(1 << 20).connect().await.unwrap(), rig.connect().await);
+        let read = async || cached.get::<Option<u32>>("{b}absent").await.unwrap();
+        assert_eq!(read().await, None);
+        let limit = tokio::time::sleep(Duration::from_secs(10));
 
-    // The node that tracks the key never sees the write.
-    let _unfinished = rig.migration("{b}", 0, 1).await;
-    other.set("{b}absent", 1).await.unwrap();
-    limit.await;
-    assert_eq!(read().await, Some(1));
+        // The node that tracks the key never sees the write.
+        let _unfinished = rig.migration("{b}", 0, 1).await;
+        other.set("{b}absent", 1).await.unwrap();
+        limit.await;
+        assert_eq!(read().await, Some(1));
+    }
 }

@@ -3,6 +3,7 @@
 use real_servers::Kind;
 use resp_client::{Client, Gap, Message, Protocol, Subscription, cmd};
 
+use crate::hosts::{hosts, hosts_like};
 use crate::rig::{Rig, TAGS};
 use crate::waiting::promptly;
 
@@ -36,48 +37,56 @@ async fn assert_each_is_heard_once(redis: &Client, events: &mut Subscription, ga
 
 #[tokio::test]
 async fn a_pattern_hears_the_key_events_of_every_primary_once() {
-    let Some(rig) = Rig::start().await else { return };
-    announce_keys(&rig).await;
-    // Replicas announce the same writes again.
-    let redis = rig.builder().read_from_replicas().connect().await.unwrap();
-    let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
-    assert_each_is_heard_once(&redis, &mut events, false).await;
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        announce_keys(&rig).await;
+        // Replicas announce the same writes again.
+        let redis = rig.builder().read_from_replicas().connect().await.unwrap();
+        let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
+        assert_each_is_heard_once(&redis, &mut events, false).await;
+    }
 }
 
 #[tokio::test]
 async fn a_channel_hears_the_key_events_of_every_valkey_primary_once_in_resp2() {
-    let Some(rig) = Rig::without_replicas(Kind::Valkey9).await else { return };
-    announce_keys(&rig).await;
-    let redis = rig.builder().protocol(Protocol::Resp2).connect().await.unwrap();
-    let mut events = redis.subscribe("__keyevent@0__:set").await.unwrap();
-    assert_each_is_heard_once(&redis, &mut events, false).await;
+    for host in hosts_like(Kind::Valkey9) {
+        let rig = Rig::without_replicas(host).await;
+        announce_keys(&rig).await;
+        let redis = rig.builder().protocol(Protocol::Resp2).connect().await.unwrap();
+        let mut events = redis.subscribe("__keyevent@0__:set").await.unwrap();
+        assert_each_is_heard_once(&redis, &mut events, false).await;
+    }
 }
 
 #[tokio::test]
 async fn the_channel_of_one_key_is_heard_wherever_that_key_lives() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    rig.configure("notify-keyspace-events", "K$").await;
-    let redis = rig.connect().await;
-    let mut events = redis.subscribe("news").await.unwrap();
-    for key in TAGS {
-        let channel = format!("__keyspace@0__:{key}");
-        events.add(&channel).await.unwrap();
-        redis.set(key, 1).await.unwrap();
-        assert_eq!(next(&mut events).await.unwrap().channel(), &channel);
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        rig.configure("notify-keyspace-events", "K$").await;
+        let redis = rig.connect().await;
+        let mut events = redis.subscribe("news").await.unwrap();
+        for key in TAGS {
+            let channel = format!("__keyspace@0__:{key}");
+            events.add(&channel).await.unwrap();
+            redis.set(key, 1).await.unwrap();
+            assert_eq!(next(&mut events).await.unwrap().channel(), &channel);
+        }
     }
 }
 
 #[tokio::test]
 async fn a_pattern_for_everything_hears_messages_once_and_key_events_once() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    announce_keys(&rig).await;
-    let redis = rig.connect().await;
-    let mut all = redis.psubscribe("*").await.unwrap();
-    for (shard, node) in rig.nodes.iter().enumerate() {
-        node.publish("news", shard).await.unwrap();
-        assert_eq!(next(&mut all).await.unwrap().payload(), &shard.to_string());
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        announce_keys(&rig).await;
+        let redis = rig.connect().await;
+        let mut all = redis.psubscribe("*").await.unwrap();
+        for (shard, node) in rig.nodes.iter().enumerate() {
+            node.publish("news", shard).await.unwrap();
+            assert_eq!(next(&mut all).await.unwrap().payload(), &shard.to_string());
+        }
+        assert_each_is_heard_once(&redis, &mut all, false).await;
     }
-    assert_each_is_heard_once(&redis, &mut all, false).await;
 }
 
 /// Expects a gap, and waits until the events of the first shard are heard again.
@@ -98,26 +107,30 @@ async fn catch_up(redis: &Client, events: &mut Subscription) {
 
 #[tokio::test]
 async fn key_events_are_heard_from_a_primary_that_is_added() {
-    let Some(mut rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let redis = rig.connect().await;
-    let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
-    let new = rig.add_node().await.unwrap();
-    rig.introduce().await;
-    announce_keys(&rig).await;
-    rig.migration(TAGS[0], 0, new).await.finish().await;
+    for host in hosts() {
+        let mut rig = Rig::without_replicas(host).await;
+        let redis = rig.connect().await;
+        let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
+        let new = rig.add_node().await;
+        rig.introduce().await;
+        announce_keys(&rig).await;
+        rig.migration(TAGS[0], 0, new).await.finish().await;
 
-    catch_up(&redis, &mut events).await;
-    assert_each_is_heard_once(&redis, &mut events, true).await;
+        catch_up(&redis, &mut events).await;
+        assert_each_is_heard_once(&redis, &mut events, true).await;
+    }
 }
 
 #[tokio::test]
 async fn key_events_are_heard_once_after_a_primary_and_its_replica_change_places() {
-    let Some(rig) = Rig::start().await else { return };
-    announce_keys(&rig).await;
-    let redis = rig.connect().await;
-    let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
-    rig.fail_over(0).await;
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        announce_keys(&rig).await;
+        let redis = rig.connect().await;
+        let mut events = redis.psubscribe("__keyevent@0__:*").await.unwrap();
+        rig.fail_over(0).await;
 
-    catch_up(&redis, &mut events).await;
-    assert_each_is_heard_once(&redis, &mut events, true).await;
+        catch_up(&redis, &mut events).await;
+        assert_each_is_heard_once(&redis, &mut events, true).await;
+    }
 }

@@ -1,5 +1,5 @@
-//! The client against a cluster of real processes: unless a test says otherwise, three Redis 8.8
-//! primaries with a replica each.
+//! The client against our cluster, and then one of real processes. Unless a test says otherwise,
+//! it has three Redis 8.8 primaries with a replica each.
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
@@ -12,6 +12,8 @@ mod failures;
 #[path = "../support/feeds.rs"]
 mod feeds;
 mod half_moved;
+#[path = "../support/hosts.rs"]
+mod hosts;
 #[path = "../support/isolation.rs"]
 mod isolation;
 mod keyspace;

@@ -6,6 +6,7 @@ use real_servers::Kind;
 use resp_client::{Client, cmd};
 
 use crate::failover::statistic;
+use crate::hosts::{hosts, hosts_like};
 use crate::rig::{Rig, TAGS};
 use crate::states::Refusing;
 use crate::waiting::{PROMPT, promptly, until};
@@ -13,16 +14,18 @@ use crate::waiting::{PROMPT, promptly, until};
 const BRIEF: Duration = Duration::from_millis(200);
 
 async fn assert_wait_covers_earlier_writes(kind: Kind) {
-    let Some(rig) = Rig::with_replicas(kind).await else { return };
-    let redis = rig.connect().await;
-    let copies = || redis.pipeline((cmd::mset(TAGS.map(|key| (key, 0))), cmd::wait(1, BRIEF)));
-    until("the replicas follow", async || copies().await.unwrap().1 == 1).await;
-    for (key, replica) in TAGS.into_iter().zip(&rig.servers[3..]) {
-        replica.freeze();
-        redis.set(key, 1).await.unwrap();
-        assert_eq!(redis.wait(1, BRIEF).await.unwrap(), 0);
-        replica.thaw();
-        assert_eq!(redis.wait(1, PROMPT).await.unwrap(), 1);
+    for host in hosts_like(kind) {
+        let rig = Rig::start(host).await;
+        let redis = rig.connect().await;
+        let copies = || redis.pipeline((cmd::mset(TAGS.map(|key| (key, 0))), cmd::wait(1, BRIEF)));
+        until("the replicas follow", async || copies().await.unwrap().1 == 1).await;
+        for (key, replica) in TAGS.into_iter().zip(&rig.servers[3..]) {
+            replica.freeze();
+            redis.set(key, 1).await.unwrap();
+            assert_eq!(redis.wait(1, BRIEF).await.unwrap(), 0);
+            replica.thaw();
+            assert_eq!(redis.wait(1, PROMPT).await.unwrap(), 1);
+        }
     }
 }
 
@@ -42,17 +45,19 @@ async fn wait_covers_the_clients_earlier_write_on_any_shard_of_valkey() {
 }
 
 async fn assert_waitaof_covers_earlier_writes(kind: Kind) {
-    let Some(rig) = Rig::with_replicas(kind).await else { return };
-    rig.configure("appendfsync", "always").await;
-    rig.configure("appendonly", "yes").await;
-    let redis = rig.connect().await;
-    let synced = (cmd::mset(TAGS.map(|key| (key, 0))), cmd::waitaof(true, 1, PROMPT));
-    assert_eq!(redis.pipeline(synced).await.unwrap().1, (true, 1));
-    rig.servers[4].freeze();
-    redis.set(TAGS[1], 1).await.unwrap();
-    assert_eq!(redis.waitaof(false, 1, BRIEF).await.unwrap().1, 0);
-    rig.servers[4].thaw();
-    assert_eq!(redis.waitaof(true, 1, PROMPT).await.unwrap(), (true, 1));
+    for host in hosts_like(kind) {
+        let rig = Rig::start(host).await;
+        rig.configure("appendfsync", "always").await;
+        rig.configure("appendonly", "yes").await;
+        let redis = rig.connect().await;
+        let synced = (cmd::mset(TAGS.map(|key| (key, 0))), cmd::waitaof(true, 1, PROMPT));
+        assert_eq!(redis.pipeline(synced).await.unwrap().1, (true, 1));
+        rig.servers[4].freeze();
+        redis.set(TAGS[1], 1).await.unwrap();
+        assert_eq!(redis.waitaof(false, 1, BRIEF).await.unwrap().1, 0);
+        rig.servers[4].thaw();
+        assert_eq!(redis.waitaof(true, 1, PROMPT).await.unwrap(), (true, 1));
+    }
 }
 
 #[tokio::test]
@@ -79,25 +84,29 @@ async fn replica_reader(rig: &Rig) -> Client {
 
 #[tokio::test]
 async fn touch_goes_to_the_primaries_since_they_decide_what_to_evict() {
-    let Some(rig) = Rig::start().await else { return };
-    let redis = replica_reader(&rig).await;
-    redis.touch(TAGS[0]).await.unwrap();
-    redis.pipeline([cmd::touch(TAGS)]).await.unwrap();
-    let mut touches = Vec::new();
-    for node in &rig.nodes {
-        touches.push(statistic(node, "cmdstat_touch:calls=").await);
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let redis = replica_reader(&rig).await;
+        redis.touch(TAGS[0]).await.unwrap();
+        redis.pipeline([cmd::touch(TAGS)]).await.unwrap();
+        let mut touches = Vec::new();
+        for node in &rig.nodes {
+            touches.push(statistic(node, "cmdstat_touch:calls=").await);
+        }
+        assert_eq!(touches, [2, 1, 1, 0, 0, 0]);
     }
-    assert_eq!(touches, [2, 1, 1, 0, 0, 0]);
 }
 
 #[tokio::test]
 async fn the_primary_answers_reads_while_its_replica_is_loading_or_busy() {
-    let Some(rig) = Rig::start().await else { return };
-    let redis = replica_reader(&rig).await;
-    let read = async || promptly("the read ends", redis.get::<u32>(TAGS[0])).await.unwrap();
-    let loading = Refusing::loading(&rig.servers[3], None).await;
-    assert_eq!(read().await, 1);
-    loading.end();
-    let _busy = Refusing::busy(&rig.servers[3], None).await;
-    assert_eq!(read().await, 1);
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let redis = replica_reader(&rig).await;
+        let read = async || promptly("the read ends", redis.get::<u32>(TAGS[0])).await.unwrap();
+        let end_loading = rig.servers[3].hold_loading(None).await;
+        assert_eq!(read().await, 1);
+        end_loading();
+        let _busy = Refusing::busy(rig.servers[3].addr(), None).await;
+        assert_eq!(read().await, 1);
+    }
 }

@@ -2,85 +2,102 @@
 
 use std::time::{Duration, Instant};
 
-use real_servers::{Kind, RealServer};
+use real_servers::Kind;
 use resp_client::{Args, Builder, Client, Value};
+use resp_server_mini::Cluster;
+use tempfile::TempDir;
 
 use crate::failover::{is_primary, statistic};
+use crate::hosts::{Host, Identity, Node, equip};
 use crate::waiting::{PATIENCE, until};
 
 /// For each shard, a hash tag whose slot it starts with.
 pub const TAGS: [&str; 3] = ["{b}", "{c}", "{a}"];
 const SLOTS: [(u16, u16); 3] = [(0, 5460), (5461, 10922), (10923, 16383)];
+const SETTINGS: [&str; 4] =
+    ["--cluster-node-timeout", "600000", "--cluster-allow-replica-migration", "no"];
 
 /// What a cluster is made of.
 pub struct Setup {
-    pub kind: Kind,
+    pub host: Host,
     pub replicas: bool,
-    /// A certificate and its key. The nodes then use TLS among themselves, and offer it to clients.
-    pub tls: Option<(Vec<u8>, Vec<u8>)>,
+    /// With one, the nodes offer clients TLS. Real ones also use it among themselves.
+    pub tls: Option<Identity>,
 }
 
 /// Nodes 0 to 2 are the primaries, and 3 to 5 their replicas if it has any.
 pub struct Rig {
     setup: Setup,
-    pub servers: Vec<RealServer>,
+    pub servers: Vec<Node>,
     /// A client for each node alone.
     pub nodes: Vec<Client>,
     ids: Vec<String>,
+    ours: Option<(Cluster, TempDir)>,
 }
 
 impl Rig {
     /// It starts no failover by itself until [`Self::be_watchful`].
-    pub async fn start() -> Option<Self> {
-        Self::with_replicas(Kind::Redis8).await
+    pub async fn start(host: Host) -> Self {
+        Self::of(Setup { host, replicas: true, tls: None }).await
     }
 
-    pub async fn with_replicas(kind: Kind) -> Option<Self> {
-        Self::of(Setup { kind, replicas: true, tls: None }).await
+    pub async fn without_replicas(host: Host) -> Self {
+        Self::of(Setup { host, replicas: false, tls: None }).await
     }
 
-    pub async fn without_replicas(kind: Kind) -> Option<Self> {
-        Self::of(Setup { kind, replicas: false, tls: None }).await
+    pub async fn of(setup: Setup) -> Self {
+        let (servers, nodes, ids, ours) = Default::default();
+        let mut rig = Self { setup, servers, nodes, ids, ours };
+        let Host::Ours(compat) = rig.setup.host else {
+            rig.form_real_cluster().await;
+            return rig;
+        };
+        let folder = TempDir::new().unwrap();
+        let builder = Cluster::builder().compat(compat).replicas(rig.setup.replicas.into());
+        let builder = equip(builder.args(SETTINGS), &folder, rig.setup.tls.as_ref());
+        let cluster = builder.start().unwrap();
+        for server in cluster.nodes() {
+            rig.adopt(Node::Ours(server)).await;
+        }
+        Self { ours: Some((cluster, folder)), ..rig }
     }
 
-    pub async fn of(setup: Setup) -> Option<Self> {
-        // Shown if the test fails.
-        println!("on {}", setup.kind);
-        let size = if setup.replicas { 6 } else { 3 };
-        let mut rig = Self { setup, servers: Vec::new(), nodes: Vec::new(), ids: Vec::new() };
-        for epoch in 1..=size {
-            let node = rig.add_node().await?;
-            rig.tell(node, "CLUSTER SET-CONFIG-EPOCH", epoch).await;
+    async fn form_real_cluster(&mut self) {
+        for epoch in 1..=if self.setup.replicas { 6 } else { 3 } {
+            let node = self.add_node().await;
+            self.tell(node, "CLUSTER SET-CONFIG-EPOCH", epoch).await;
         }
         for (node, (first, last)) in SLOTS.into_iter().enumerate() {
-            rig.tell(node, "CLUSTER ADDSLOTS", Vec::from_iter(first..=last)).await;
+            self.tell(node, "CLUSTER ADDSLOTS", Vec::from_iter(first..=last)).await;
         }
-        rig.introduce().await;
-        if !rig.setup.replicas {
-            return Some(rig);
+        self.introduce().await;
+        if !self.setup.replicas {
+            return;
         }
         for primary in 0..3 {
-            rig.tell(primary + 3, "CLUSTER REPLICATE", &rig.ids[primary]).await;
+            self.tell(primary + 3, "CLUSTER REPLICATE", &self.ids[primary]).await;
         }
-        if rig.setup.kind == Kind::Redis6 {
+        if self.setup.host == Host::Real(Kind::Redis6) {
             // It cannot be told to gossip faster, but meeting again spreads the news.
-            rig.introduce().await;
+            self.introduce().await;
         }
-        for node in &rig.nodes {
+        for node in &self.nodes {
             until("every node lists every replica", async || {
                 let slots: Vec<Vec<Value>> = node.raw("CLUSTER SLOTS").await.unwrap();
                 slots.iter().all(|slots| slots.len() == 4)
             })
             .await;
         }
-        Some(rig)
     }
 
-    /// Starts a node that knows no other, and gives its number.
-    pub async fn add_node(&mut self) -> Option<usize> {
-        let builder = self.setup.kind.builder().cluster_node();
-        let mut builder = builder.args(["--cluster-node-timeout", "600000"]);
-        if self.setup.kind != Kind::Redis6 {
+    /// Starts a node that has no slots, and gives its number. It may need [`Self::introduce`].
+    pub async fn add_node(&mut self) -> usize {
+        let Host::Real(kind) = self.setup.host else {
+            let server = self.ours.as_ref().unwrap().0.add_node().unwrap();
+            return self.adopt(Node::Ours(server)).await;
+        };
+        let mut builder = kind.builder().cluster_node().args(SETTINGS);
+        if kind != Kind::Redis6 {
             builder = builder.args(["--cluster-ping-interval", "200"]);
             builder = builder.args(["--enable-debug-command", "yes"]);
         }
@@ -88,14 +105,17 @@ impl Rig {
             builder = builder.tls(certificate, key).args(["--tls-ca-cert-file", "tls.crt"]);
             builder = builder.args(["--tls-cluster", "yes", "--tls-replication", "yes"]);
         }
-        let builder = builder.args(["--cluster-allow-replica-migration", "no"]);
         let builder = builder.args(["--repl-diskless-sync-delay", "0"]);
-        let server = builder.args(["--repl-ping-replica-period", "1"]).start()?;
+        let server = builder.args(["--repl-ping-replica-period", "1"]).start().unwrap();
+        self.adopt(Node::Real(server)).await
+    }
+
+    async fn adopt(&mut self, server: Node) -> usize {
         let node = Client::builder(server.url()).timeout(PATIENCE).connect().await.unwrap();
         self.ids.push(node.raw("CLUSTER MYID").await.unwrap());
         self.servers.push(server);
         self.nodes.push(node);
-        Some(self.nodes.len() - 1)
+        self.nodes.len() - 1
     }
 
     pub async fn introduce(&self) {
@@ -157,7 +177,7 @@ impl Rig {
             is_primary(new).await && !is_primary(old).await
         })
         .await;
-        if self.setup.kind == Kind::Redis6 {
+        if self.setup.host == Host::Real(Kind::Redis6) {
             // It would hold back writes and scripts for ten seconds, even as a replica.
             old.client_unpause().await.unwrap();
         }

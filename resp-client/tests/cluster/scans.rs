@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt};
-use real_servers::{Kind, RealServer};
+use real_servers::Kind;
 use resp_client::{Client, Value, cmd};
 
+use crate::hosts::{Node, hosts, hosts_like};
 use crate::proxy::{Direction, Proxy};
 use crate::rig::{Rig, TAGS};
 use crate::waiting::{PATIENCE, promptly, until};
@@ -41,14 +42,16 @@ fn assert_complete(found: &Keys, all: &Keys) {
 }
 
 async fn assert_scan_is_complete(kind: Kind, disturb: impl AsyncFn(&Rig, &Keys)) {
-    let Some(rig) = Rig::without_replicas(kind).await else { return };
-    let redis = rig.connect().await;
-    let all = fill(&redis).await;
-    let mut scan = redis.scan::<String>().batch_size(10);
-    let mut found: Keys = scan.by_ref().take(HEAD_START).try_collect().await.unwrap();
-    disturb(&rig, &found).await;
-    found.extend(promptly("the scan ends", scan.try_collect::<Keys>()).await.unwrap());
-    assert_complete(&found, &all);
+    for host in hosts_like(kind) {
+        let rig = Rig::without_replicas(host).await;
+        let redis = rig.connect().await;
+        let all = fill(&redis).await;
+        let mut scan = redis.scan::<String>().batch_size(10);
+        let mut found: Keys = scan.by_ref().take(HEAD_START).try_collect().await.unwrap();
+        disturb(&rig, &found).await;
+        found.extend(promptly("the scan ends", scan.try_collect::<Keys>()).await.unwrap());
+        assert_complete(&found, &all);
+    }
 }
 
 /// Adds pages to `found` until it has `enough` keys or the scan ends, and gives the next cursor.
@@ -67,13 +70,15 @@ async fn turn_pages(redis: &Client, mut cursor: u64, found: &mut Keys, enough: u
 }
 
 async fn assert_pages_are_complete(disturb: impl AsyncFn(&Rig, &Keys)) {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let redis = rig.connect().await;
-    let (all, mut found) = (fill(&redis).await, Keys::new());
-    let cursor = turn_pages(&redis, 0, &mut found, HEAD_START).await;
-    disturb(&rig, &found).await;
-    turn_pages(&redis, cursor, &mut found, usize::MAX).await;
-    assert_complete(&found, &all);
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let redis = rig.connect().await;
+        let (all, mut found) = (fill(&redis).await, Keys::new());
+        let cursor = turn_pages(&redis, 0, &mut found, HEAD_START).await;
+        disturb(&rig, &found).await;
+        turn_pages(&redis, cursor, &mut found, usize::MAX).await;
+        assert_complete(&found, &all);
+    }
 }
 
 /// As [`move_behind_the_scan`], but only half of the keys move, and the migration never ends.
@@ -110,22 +115,24 @@ async fn a_loop_over_pages_ends_and_misses_no_key_of_a_slot_that_is_left_half_mo
 
 #[tokio::test]
 async fn a_scan_of_a_set_misses_no_member_when_the_set_moves_to_another_node() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let redis = rig.connect().await;
-    let all = Keys::from_iter((0..1000).map(|number| format!("member:{number}")));
-    redis.sadd(TAGS[0], &all).await.unwrap();
-    let mut scan = redis.sscan::<String>(TAGS[0]).batch_size(20);
-    let mut found: Keys = scan.by_ref().take(500).try_collect().await.unwrap();
-    rig.migration(TAGS[0], 0, 1).await.finish().await;
-    found.extend(promptly("the scan ends", scan.try_collect::<Keys>()).await.unwrap());
-    assert_complete(&found, &all);
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let redis = rig.connect().await;
+        let all = Keys::from_iter((0..1000).map(|number| format!("member:{number}")));
+        redis.sadd(TAGS[0], &all).await.unwrap();
+        let mut scan = redis.sscan::<String>(TAGS[0]).batch_size(20);
+        let mut found: Keys = scan.by_ref().take(500).try_collect().await.unwrap();
+        rig.migration(TAGS[0], 0, 1).await.finish().await;
+        found.extend(promptly("the scan ends", scan.try_collect::<Keys>()).await.unwrap());
+        assert_complete(&found, &all);
+    }
 }
 
 /// The high bits of a cursor from ElastiCache Serverless, and all bits.
 const CURSOR_MASKS: [u64; 2] = [9_286_422_431_637_963_776, u64::MAX];
 
 /// Puts a node behind a proxy that flips the bits of `mask` in each cursor but zero.
-fn widen_cursors(node: &RealServer, mask: u64) -> Proxy {
+fn widen_cursors(node: &Node, mask: u64) -> Proxy {
     let proxy = Proxy::rewriting(node.addr(), move |direction, bytes| {
         let Ok(text) = str::from_utf8(bytes) else { return bytes.to_vec() };
         let mut lines = Vec::from_iter(text.split("\r\n").map(str::to_owned));
@@ -147,36 +154,41 @@ fn widen_cursors(node: &RealServer, mask: u64) -> Proxy {
 
 #[tokio::test]
 async fn the_cursors_of_a_cluster_of_one_node_may_use_all_64_bits() {
-    let Some(node) = Kind::Redis8.builder().cluster_node().start() else { return };
-    node.query(["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]);
-    for mask in CURSOR_MASKS {
-        let proxy = widen_cursors(&node, mask);
-        let builder = Client::builder(format!("redis+cluster://{}", proxy.addr()));
-        let redis = builder.timeout(PATIENCE).connect().await.unwrap();
+    for host in hosts() {
+        let node = host.start_cluster_node();
+        node.query(["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]);
+        for mask in CURSOR_MASKS {
+            let proxy = widen_cursors(&node, mask);
+            let builder = Client::builder(format!("redis+cluster://{}", proxy.addr()));
+            let redis = builder.timeout(PATIENCE).connect().await.unwrap();
+            let (all, mut found) = (fill(&redis).await, Keys::new());
+            let scan = redis.scan::<String>().batch_size(10).try_collect();
+            assert_complete(&promptly("the scan ends", scan).await.unwrap(), &all);
+            turn_pages(&redis, 0, &mut found, usize::MAX).await;
+            assert_complete(&found, &all);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_cursors_of_several_nodes_may_use_all_64_bits() {
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let proxies =
+            Vec::from_iter(rig.servers.iter().map(|it| widen_cursors(it, CURSOR_MASKS[0])));
+        for node in &rig.nodes {
+            until("every node names the proxies", async || {
+                let slots: Vec<(u16, u16, Vec<Value>)> = node.raw("CLUSTER SLOTS").await.unwrap();
+                let ports = proxies.iter().map(|proxy| Value::Integer(proxy.addr().port().into()));
+                slots.iter().map(|(_, _, owner)| owner[1].clone()).eq(ports)
+            })
+            .await;
+        }
+        let redis = rig.connect().await;
         let (all, mut found) = (fill(&redis).await, Keys::new());
         let scan = redis.scan::<String>().batch_size(10).try_collect();
         assert_complete(&promptly("the scan ends", scan).await.unwrap(), &all);
         turn_pages(&redis, 0, &mut found, usize::MAX).await;
         assert_complete(&found, &all);
     }
-}
-
-#[tokio::test]
-async fn the_cursors_of_several_nodes_may_use_all_64_bits() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let proxies = Vec::from_iter(rig.servers.iter().map(|it| widen_cursors(it, CURSOR_MASKS[0])));
-    for node in &rig.nodes {
-        until("every node names the proxies", async || {
-            let slots: Vec<(u16, u16, Vec<Value>)> = node.raw("CLUSTER SLOTS").await.unwrap();
-            let ports = proxies.iter().map(|proxy| Value::Integer(proxy.addr().port().into()));
-            slots.iter().map(|(_, _, owner)| owner[1].clone()).eq(ports)
-        })
-        .await;
-    }
-    let redis = rig.connect().await;
-    let (all, mut found) = (fill(&redis).await, Keys::new());
-    let scan = redis.scan::<String>().batch_size(10).try_collect();
-    assert_complete(&promptly("the scan ends", scan).await.unwrap(), &all);
-    turn_pages(&redis, 0, &mut found, usize::MAX).await;
-    assert_complete(&found, &all);
 }

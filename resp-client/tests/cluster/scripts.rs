@@ -5,6 +5,7 @@ use std::time::Duration;
 use real_servers::Kind;
 use resp_client::{Client, Script, cmd};
 
+use crate::hosts::{hosts, hosts_like};
 use crate::rig::{Rig, TAGS};
 use crate::waiting::until;
 
@@ -22,23 +23,25 @@ fn count_and_fail(error: &str) -> Script {
 async fn assert_lookalikes_run_once(
     run: impl AsyncFn(&Client, &Script, &str) -> resp_client::Error,
 ) {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let redis = rig.builder().timeout(LIMIT).connect().await.unwrap();
-    let here = format!("{} {}", rig.slot(TAGS[0]).await, rig.servers[0].addr());
-    for text in [
-        "TRYAGAIN tomorrow",
-        "CLUSTERDOWN for repairs",
-        "LOADING the truck",
-        "READONLY account",
-        "TRYAGAIN Multiple keys request during rehashing of slot",
-        "CLUSTERDOWN The cluster is down",
-        &format!("MOVED {here}"),
-        &format!("ASK {here}"),
-    ] {
-        let key = format!("{}{text}", TAGS[0]);
-        let error = run(&redis, &count_and_fail(text), &key).await;
-        assert_eq!(redis.get::<u32>(&key).await.unwrap(), 1, "{text}");
-        assert_eq!(error.server_message(), Some(text));
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let redis = rig.builder().timeout(LIMIT).connect().await.unwrap();
+        let here = format!("{} {}", rig.slot(TAGS[0]).await, rig.servers[0].addr());
+        for text in [
+            "TRYAGAIN tomorrow",
+            "CLUSTERDOWN for repairs",
+            "LOADING the truck",
+            "READONLY account",
+            "TRYAGAIN Multiple keys request during rehashing of slot",
+            "CLUSTERDOWN The cluster is down",
+            &format!("MOVED {here}"),
+            &format!("ASK {here}"),
+        ] {
+            let key = format!("{}{text}", TAGS[0]);
+            let error = run(&redis, &count_and_fail(text), &key).await;
+            assert_eq!(redis.get::<u32>(&key).await.unwrap(), 1, "{text}");
+            assert_eq!(error.server_message(), Some(text));
+        }
     }
 }
 
@@ -69,30 +72,34 @@ async fn a_watch_whose_script_fails_like_a_refusal_runs_once() {
 
 #[tokio::test]
 async fn a_script_that_a_node_refused_is_sent_again_until_it_has_run_once() {
-    let Some(rig) = Rig::without_replicas(Kind::Redis8).await else { return };
-    let (redis, keys) = (rig.connect().await, ["{b}runs", "{b}moved"]);
-    redis.mset(keys.map(|key| (key, 0))).await.unwrap();
-    let migration = rig.migration(keys[1], 0, 1).await;
-    migration.carry(keys[1]).await;
+    for host in hosts() {
+        let rig = Rig::without_replicas(host).await;
+        let (redis, keys) = (rig.connect().await, ["{b}runs", "{b}moved"]);
+        redis.mset(keys.map(|key| (key, 0))).await.unwrap();
+        let migration = rig.migration(keys[1], 0, 1).await;
+        migration.carry(keys[1]).await;
 
-    let script = count_and_fail("TRYAGAIN tomorrow");
-    let (result, ()) =
-        tokio::join!(redis.eval::<()>(&script, keys, ()).timeout(LIMIT * 3), async {
-            until("it is refused twice", async || rig.refusals("TRYAGAIN").await > 1).await;
-            migration.finish().await;
-        });
-    assert_eq!(redis.get::<u32>(keys[0]).await.unwrap(), 1);
-    assert_eq!(result.unwrap_err().server_message(), Some("TRYAGAIN tomorrow"));
+        let script = count_and_fail("TRYAGAIN tomorrow");
+        let (result, ()) =
+            tokio::join!(redis.eval::<()>(&script, keys, ()).timeout(LIMIT * 3), async {
+                until("it is refused twice", async || rig.refusals("TRYAGAIN").await > 1).await;
+                migration.finish().await;
+            });
+        assert_eq!(redis.get::<u32>(keys[0]).await.unwrap(), 1);
+        assert_eq!(result.unwrap_err().server_message(), Some("TRYAGAIN tomorrow"));
+    }
 }
 
 /// With replica reads the client's connections are `READONLY`, so a demoted primary starts a script
 /// in place of redirecting it, and only the script's write fails.
 async fn assert_finds_the_new_primary(kind: Kind, count_up: impl AsyncFn(&Client) -> u32) {
-    let Some(rig) = Rig::with_replicas(kind).await else { return };
-    let redis = rig.builder().read_from_replicas().timeout(LIMIT).connect().await.unwrap();
-    assert_eq!(count_up(&redis).await, 1);
-    rig.fail_over(0).await;
-    assert_eq!(count_up(&redis).await, 2);
+    for host in hosts_like(kind) {
+        let rig = Rig::start(host).await;
+        let redis = rig.builder().read_from_replicas().timeout(LIMIT).connect().await.unwrap();
+        assert_eq!(count_up(&redis).await, 1);
+        rig.fail_over(0).await;
+        assert_eq!(count_up(&redis).await, 2);
+    }
 }
 
 async fn eval(redis: &Client) -> u32 {

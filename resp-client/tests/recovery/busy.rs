@@ -36,7 +36,7 @@ async fn calls_wait_for_a_busy_server_and_run_once() {
     for server in each_server() {
         let (proxy, refused) = watch_for_busy(&server);
         let redis = connect(proxy.url()).await;
-        let busy = Refusing::busy(&server, None).await;
+        let busy = Refusing::busy(server.addr(), None).await;
         let (alone, piped, atomic, watched, ()) = tokio::join!(
             redis.incr("a"),
             redis.pipeline(["b", "b"].map(cmd::incr)),
@@ -60,7 +60,7 @@ async fn assert_subscriptions_outlast_busy(kind: Kind, protocol: Protocol, path:
     let subscriptions =
         [redis.subscribe("news").await.unwrap(), redis.psubscribe("n*").await.unwrap()];
 
-    let busy = Refusing::busy(&server, None).await;
+    let busy = Refusing::busy(server.addr(), None).await;
     proxy.cut();
     soon("the client is refused", async || refused.load(Ordering::SeqCst)).await;
     // A subscription has no deadline, so it must outlast that of a call.
@@ -104,12 +104,13 @@ async fn assert_feeds_outlast(code: &str, refuse: impl AsyncFn(&RealServer) -> R
 
 #[tokio::test]
 async fn feeds_report_a_server_that_stays_busy_and_go_on() {
-    assert_feeds_outlast("BUSY", async |server| Refusing::busy(server, None).await).await;
+    assert_feeds_outlast("BUSY", async |server| Refusing::busy(server.addr(), None).await).await;
 }
 
 #[tokio::test]
 async fn feeds_report_a_server_that_keeps_loading_and_go_on() {
-    assert_feeds_outlast("LOADING", async |server| Refusing::loading(server, None).await).await;
+    assert_feeds_outlast("LOADING", async |server| Refusing::loading(server.addr(), None).await)
+        .await;
 }
 
 #[tokio::test]
@@ -117,7 +118,7 @@ async fn feeds_yield_no_error_for_a_refusal_that_ends_within_their_deadline() {
     let Some(server) = Kind::Redis8.start() else { return };
     let (proxy, refused) = watch_for_busy(&server);
     let redis = connect(proxy.url()).await;
-    let busy = Refusing::busy(&server, None).await;
+    let busy = Refusing::busy(server.addr(), None).await;
     let feeds = Feeds::start(&redis, "jobs");
     soon("a feed is refused", async || refused.load(Ordering::SeqCst)).await;
     busy.end();

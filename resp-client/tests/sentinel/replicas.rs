@@ -5,6 +5,7 @@ use std::time::Duration;
 use resp_client::{Client, cmd};
 
 use crate::failover::statistic;
+use crate::hosts::{Node, hosts};
 use crate::rig::Rig;
 use crate::states::Refusing;
 use crate::waiting::{PROMPT, until};
@@ -38,49 +39,66 @@ async fn assert_reads_are_answered(redis: &Client) {
 
 #[tokio::test]
 async fn the_primary_answers_reads_while_the_replica_is_loading() {
-    let Some(rig) = Rig::start().await else { return };
-    let redis = replica_reader(&rig).await;
-    let loading = Refusing::loading(&rig.servers[1], Some("data")).await;
-    assert_reads_are_answered(&redis).await;
-    loading.end();
-    until_the_replica_is_read(&rig, &redis).await;
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let redis = replica_reader(&rig).await;
+        let end_loading = rig.servers[1].hold_loading(Some("data")).await;
+        assert_reads_are_answered(&redis).await;
+        end_loading();
+        until_the_replica_is_read(&rig, &redis).await;
+    }
 }
 
 #[tokio::test]
 async fn the_primary_answers_reads_while_the_replica_is_busy() {
-    let Some(rig) = Rig::start().await else { return };
-    let redis = replica_reader(&rig).await;
-    let _busy = Refusing::busy(&rig.servers[1], Some("data")).await;
-    assert_reads_are_answered(&redis).await;
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let redis = replica_reader(&rig).await;
+        let _busy = Refusing::busy(rig.servers[1].addr(), Some("data")).await;
+        assert_reads_are_answered(&redis).await;
+    }
 }
 
 #[tokio::test]
 async fn the_primary_answers_reads_while_the_replica_refuses_to_serve_stale_data() {
-    let Some(rig) = Rig::start().await else { return };
-    let (redis, replica) = (replica_reader(&rig).await, &rig.nodes[1]);
-    replica
-        .config_set([("replica-serve-stale-data", "no"), ("masterauth", "wrong")])
-        .await
-        .unwrap();
-    assert_eq!(replica.raw::<u32>("CLIENT KILL TYPE master").await.unwrap(), 1);
-    assert_reads_are_answered(&redis).await;
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let (redis, replica) = (replica_reader(&rig).await, &rig.nodes[1]);
+        replica
+            .config_set([("replica-serve-stale-data", "no"), ("masterauth", "wrong")])
+            .await
+            .unwrap();
+        // Ours needs no password to link up again.
+        if let Node::Ours(primary) = &rig.servers[0] {
+            primary.cut_off();
+        }
+        assert_eq!(replica.raw::<u32>("CLIENT KILL TYPE master").await.unwrap(), 1);
+        assert_reads_are_answered(&redis).await;
+    }
 }
 
 #[tokio::test]
 async fn touch_goes_to_the_primary_since_that_decides_what_to_evict() {
-    let Some(rig) = Rig::start().await else { return };
-    assert_eq!(replica_reader(&rig).await.touch("key").await.unwrap(), 1);
-    assert_eq!(statistic(&rig.nodes[0], "cmdstat_touch:calls=").await, 1);
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        assert_eq!(replica_reader(&rig).await.touch("key").await.unwrap(), 1);
+        assert_eq!(statistic(&rig.nodes[0], "cmdstat_touch:calls=").await, 1);
+    }
 }
 
 #[tokio::test]
 async fn wait_covers_the_clients_earlier_write() {
-    let Some(rig) = Rig::start().await else { return };
-    let redis = rig.builder().read_from_replicas().connect().await.unwrap();
-    assert_eq!(redis.pipeline((cmd::incr("count"), cmd::wait(1, PROMPT))).await.unwrap(), (1, 1));
-    rig.servers[1].freeze();
-    redis.incr("count").await.unwrap();
-    assert_eq!(redis.wait(1, Duration::from_millis(200)).await.unwrap(), 0);
-    rig.servers[1].thaw();
-    assert_eq!(redis.wait(1, PROMPT).await.unwrap(), 1);
+    for host in hosts() {
+        let rig = Rig::start(host).await;
+        let redis = rig.builder().read_from_replicas().connect().await.unwrap();
+        assert_eq!(
+            redis.pipeline((cmd::incr("count"), cmd::wait(1, PROMPT))).await.unwrap(),
+            (1, 1)
+        );
+        rig.servers[1].freeze();
+        redis.incr("count").await.unwrap();
+        assert_eq!(redis.wait(1, Duration::from_millis(200)).await.unwrap(), 0);
+        rig.servers[1].thaw();
+        assert_eq!(redis.wait(1, PROMPT).await.unwrap(), 1);
+    }
 }

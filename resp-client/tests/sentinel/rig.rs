@@ -1,10 +1,14 @@
 //! Starts a primary and a replica with the password `data`, and three sentinels with `watch`.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
-use real_servers::{Kind, RealServer};
+use real_servers::Kind;
 use resp_client::{Builder, Client, Credentials, cmd};
+use resp_server_mini::Sentinel;
+use tempfile::TempDir;
 
+use crate::hosts::{Host, Identity, Node, equip};
 use crate::waiting::{PATIENCE, until};
 
 pub fn url(seeds: &str, service: &str) -> String {
@@ -13,62 +17,52 @@ pub fn url(seeds: &str, service: &str) -> String {
 
 pub struct Rig {
     /// The primary, then the replica.
-    pub servers: [RealServer; 2],
-    pub sentinels: Vec<RealServer>,
+    pub servers: [Node; 2],
+    pub sentinels: Vec<Node>,
     /// A client for each server alone, and for each sentinel.
     pub nodes: [Client; 2],
     pub watchers: Vec<Client>,
+    _folder: TempDir,
 }
 
 impl Rig {
     /// It starts no failover until [`Self::be_watchful`].
-    pub async fn start() -> Option<Self> {
-        Self::start_with(None).await
+    pub async fn start(host: Host) -> Self {
+        Self::start_with(host, None).await
     }
 
-    /// Given a certificate and its key, they use TLS among themselves and offer it to clients.
-    pub async fn start_with(tls: Option<(Vec<u8>, Vec<u8>)>) -> Option<Self> {
-        let mut base = Kind::Redis8.builder();
-        if let Some((certificate, key)) = tls.clone() {
-            base = base.tls(certificate, key);
-            base = base.args(["--tls-ca-cert-file", "tls.crt", "--tls-replication", "yes"]);
-        }
-        let server = base.clone().args(["--requirepass", "data", "--masterauth", "data"]);
-        let server = server.args(["--enable-debug-command", "yes"]);
-        let server = server.args(["--repl-diskless-sync-delay", "0"]);
-        let primary = server.clone().start()?;
-        let port = if tls.is_some() { primary.tls_port() } else { primary.port() }.to_string();
-        let replica = server.args(["--replicaof", "127.0.0.1", &port]).start()?;
-        let nodes = [connect(&primary, "data").await, connect(&replica, "data").await];
-        until("the replica has a copy", async || {
-            let info: String = nodes[1].raw("INFO replication").await.unwrap();
-            info.contains("master_link_status:up")
-        })
-        .await;
-
-        let config = format!(
-            "requirepass watch\n\
-             sentinel monitor main 127.0.0.1 {port} 2\n\
-             sentinel auth-pass main data\n\
-             sentinel down-after-milliseconds main 600000\n\
-             sentinel failover-timeout main 4000"
-        );
-        let (mut sentinels, mut watchers) = (Vec::new(), Vec::new());
-        for _ in 0..3 {
-            let sentinel = base.clone().sentinel(&config).start()?;
-            let watcher = connect(&sentinel, "watch").await;
-            // A busy machine must not make it stand aside for half a minute.
-            watcher.raw::<()>("SENTINEL DEBUG").arg(("tilt-trigger", 600_000)).await.unwrap();
-            sentinels.push(sentinel);
-            watchers.push(watcher);
-        }
-        for watcher in &watchers {
+    /// Given an identity, they offer clients TLS. Real ones also use it among themselves.
+    pub async fn start_with(host: Host, tls: Option<Identity>) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut sentinels = match host {
+            Host::Ours(_) => {
+                let builder =
+                    Sentinel::builder().service("main").down_after(Duration::from_secs(600));
+                let builder = builder.config("requirepass", "data").sentinel_password("watch");
+                let ours = equip(builder, &folder, tls.as_ref()).start().unwrap();
+                ours.nodes().into_iter().map(Node::Ours).collect()
+            }
+            Host::Real(kind) => start_real(kind, tls).await,
+        };
+        let servers = [sentinels.remove(0), sentinels.remove(0)];
+        let nodes =
+            [connect(servers[0].url(), "data").await, connect(servers[1].url(), "data").await];
+        let mut watchers = Vec::new();
+        for sentinel in &sentinels {
+            let watcher = connect(sentinel.url(), "watch").await;
             until("the sentinels know each other and the replica", async || {
-                ready(watcher, "SENTINELS").await == 2 && ready(watcher, "REPLICAS").await == 1
+                ready(&watcher, "SENTINELS").await == 2 && ready(&watcher, "REPLICAS").await == 1
             })
             .await;
+            watchers.push(watcher);
         }
-        Some(Self { servers: [primary, replica], sentinels, nodes, watchers })
+        Self { servers, sentinels, nodes, watchers, _folder: folder }
+    }
+
+    /// Has one sentinel take one of the servers for the primary of another service.
+    pub async fn monitor(&self, sentinel: usize, service: &str, server: usize) {
+        let target = (service, "127.0.0.1", self.servers[server].port(), 9);
+        self.watchers[sentinel].raw::<()>("SENTINEL MONITOR").arg(target).await.unwrap();
     }
 
     pub fn seeds(&self) -> String {
@@ -110,8 +104,44 @@ impl Rig {
     }
 }
 
-async fn connect(server: &RealServer, password: &str) -> Client {
-    let builder = Client::builder(server.url()).credentials(Credentials::password(password));
+/// The primary, the replica and the sentinels.
+async fn start_real(kind: Kind, tls: Option<Identity>) -> Vec<Node> {
+    let mut base = kind.builder();
+    if let Some((certificate, key)) = tls.clone() {
+        base = base.tls(certificate, key);
+        base = base.args(["--tls-ca-cert-file", "tls.crt", "--tls-replication", "yes"]);
+    }
+    let server = base.clone().args(["--requirepass", "data", "--masterauth", "data"]);
+    let server = server.args(["--enable-debug-command", "yes", "--repl-diskless-sync-delay", "0"]);
+    let primary = server.clone().start().unwrap();
+    let port = if tls.is_some() { primary.tls_port() } else { primary.port() }.to_string();
+    let replica = server.args(["--replicaof", "127.0.0.1", &port]).start().unwrap();
+    let observer = connect(replica.url(), "data").await;
+    until("the replica has a copy", async || {
+        observer.raw::<String>("INFO replication").await.unwrap().contains("master_link_status:up")
+    })
+    .await;
+
+    let config = format!(
+        "requirepass watch\n\
+         sentinel monitor main 127.0.0.1 {port} 2\n\
+         sentinel auth-pass main data\n\
+         sentinel down-after-milliseconds main 600000\n\
+         sentinel failover-timeout main 4000"
+    );
+    let mut servers = vec![primary, replica];
+    for _ in 0..3 {
+        let sentinel = base.clone().sentinel(&config).start().unwrap();
+        // A busy machine must not make it stand aside for half a minute.
+        let watcher = connect(sentinel.url(), "watch").await;
+        watcher.raw::<()>("SENTINEL DEBUG").arg(("tilt-trigger", 600_000)).await.unwrap();
+        servers.push(sentinel);
+    }
+    servers.into_iter().map(Node::Real).collect()
+}
+
+async fn connect(url: String, password: &str) -> Client {
+    let builder = Client::builder(url).credentials(Credentials::password(password));
     builder.timeout(PATIENCE).connect().await.unwrap()
 }
 

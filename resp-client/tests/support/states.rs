@@ -1,13 +1,11 @@
-//! Holds a real server in a state in which it refuses commands, for as long as a test likes.
+//! Holds a server in a state in which it refuses commands, for as long as a test likes.
 //!
 //! This uses plain sockets, because the client under test would wait the refusals out.
 
 #![allow(dead_code, reason = "each test target uses a part of it")]
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
-
-use real_servers::RealServer;
+use std::net::{SocketAddr, TcpStream};
 
 use crate::waiting::{PATIENCE, until};
 
@@ -22,14 +20,14 @@ pub struct Refusing {
 
 impl Refusing {
     /// Runs an endless script, so that the server answers `BUSY`.
-    pub async fn busy(server: &RealServer, password: Option<&str>) -> Self {
+    pub async fn busy(server: SocketAddr, password: Option<&str>) -> Self {
         let mut state = Self::new(server, password, "SCRIPT KILL");
         state.control.require("CONFIG SET lua-time-limit 10");
         state.occupy("EVAL 'while true do end' 0", "-BUSY").await
     }
 
-    /// Reloads the data very slowly, so that the server answers `LOADING`. It must allow `DEBUG`.
-    pub async fn loading(server: &RealServer, password: Option<&str>) -> Self {
+    /// Reloads the data very slowly, so that the server answers `LOADING`. It must be a real one that allows `DEBUG`.
+    pub async fn loading(server: SocketAddr, password: Option<&str>) -> Self {
         let mut state = Self::new(server, password, "CONFIG SET key-load-delay 0");
         // The server then answers its clients after each key, and takes 100 seconds for them all.
         state.control.require("CONFIG SET loading-process-events-interval-bytes 1024");
@@ -44,7 +42,7 @@ impl Refusing {
         self.occupier.receive();
     }
 
-    fn new(server: &RealServer, password: Option<&str>, remedy: &'static str) -> Self {
+    fn new(server: SocketAddr, password: Option<&str>, remedy: &'static str) -> Self {
         let open = || Console::open(server, password);
         Self { occupier: open(), control: open(), remedy }
     }
@@ -60,8 +58,8 @@ impl Refusing {
 struct Console(BufReader<TcpStream>);
 
 impl Console {
-    fn open(server: &RealServer, password: Option<&str>) -> Self {
-        let stream = TcpStream::connect(server.addr()).unwrap();
+    fn open(server: SocketAddr, password: Option<&str>) -> Self {
+        let stream = TcpStream::connect(server).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let mut console = Self(BufReader::new(stream));
         if let Some(password) = password {

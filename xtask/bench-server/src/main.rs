@@ -4,6 +4,7 @@ mod cache;
 mod connection;
 mod contender;
 mod cpu;
+mod failover;
 mod memory;
 mod scale;
 mod startup;
@@ -88,5 +89,6 @@ fn main() -> Result<()> {
     ];
     Core::Client.run(|| pinned.iter().try_for_each(|run| run(&mut bench)))?;
     startup::run(&mut bench)?;
+    failover::run(&mut bench)?;
     Ok(bench.report.write()?)
 }

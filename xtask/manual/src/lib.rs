@@ -20,6 +20,7 @@ pages! {
     compatibility: "docs/compatibility.md",
     configuration: "docs/configuration.md",
     data_structures: "docs/data-structures.md",
+    deployment: "docs/deployment.md",
     fuzzing: "docs/fuzzing.md",
     performance: "docs/performance.md",
     scaling: "docs/scaling.md",

@@ -58,6 +58,15 @@ impl ServerBinary {
         self.process.exit_status()
     }
 
+    /// What it has printed, once that has `text` in it.
+    pub fn log_until(&self, text: &str) -> io::Result<String> {
+        let deadline = Instant::now() + START_TIMEOUT;
+        while !self.log()?.contains(text) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        self.log()
+    }
+
     /// What it has printed.
     pub fn log(&self) -> io::Result<String> {
         Ok(String::from_utf8_lossy(&fs::read(self.dir.path().join(LOG))?).into_owned())
