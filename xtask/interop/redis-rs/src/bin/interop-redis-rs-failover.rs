@@ -15,8 +15,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let seeds =
         Vec::from_iter(seeds.split(',').map(|seed| format!("redis://{seed}?protocol={protocol}")));
     if scheme == "redis+cluster" {
-        let mut connection = ClusterClient::new(seeds)?.get_connection()?;
-        lives_through_failovers(|| connection.incr("count", 1))
+        // Its blocking connection only ever dials a dead primary again, and never asks for another.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let mut connection = runtime.block_on(ClusterClient::new(seeds)?.get_async_connection())?;
+        let incr = redis::Cmd::incr("count", 1);
+        lives_through_failovers(|| runtime.block_on(incr.query_async(&mut connection)))
     } else {
         // This client asks the sentinels for each new connection.
         let mut client =
