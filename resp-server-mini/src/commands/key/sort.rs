@@ -94,14 +94,20 @@ struct Options<'a> {
 impl<'a> Options<'a> {
     /// In a cluster, `slot` is that of the key, which its patterns must not leave.
     fn parse(mut args: Args<'a>, may_store: bool, slot: Option<u16>) -> Outcome<Self> {
-        let pattern = |option: &str, text| match (Pattern::parse(text), slot) {
-            (Pattern::Key { prefix, .. }, Some(slot)) if tagged_slot(prefix) != Some(slot) => {
-                let cause = "keys formed by the pattern may be in different slots";
-                Err(Error::from(format!(
-                    "ERR {option} option of SORT denied in Cluster mode when {cause}."
-                )))
+        let pattern = |option: &str, text| {
+            let pattern = Pattern::parse(text);
+            let leaves = |slot| match pattern {
+                Pattern::Key { prefix, .. } => tagged_slot(prefix) != Some(slot),
+                Pattern::Nothing => option == "GET" && hash_slot(text) != slot,
+                Pattern::Itself => false,
+            };
+            if !slot.is_some_and(leaves) {
+                return Ok(pattern);
             }
-            (pattern, _) => Ok(pattern),
+            let cause = "keys formed by the pattern may be in different slots";
+            Err(Error::from(format!(
+                "ERR {option} option of SORT denied in Cluster mode when {cause}."
+            )))
         };
         let mut options = Self {
             by: Some(Pattern::Itself),

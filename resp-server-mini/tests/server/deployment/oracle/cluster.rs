@@ -51,6 +51,8 @@ fn requests_are_routed_and_refused_as_in_a_real_cluster() {
             SORT {b}list BY weight*
             SORT {b}list BY {b}* GET # GET name*
             SORT {b}list BY {b}* GET #
+            SORT {b}list BY nosort GET {b}name
+            SORT {b}list GET name
             REPLICAOF NO ONE
             FAILOVER
             MULTI
