@@ -17,6 +17,8 @@ const DEEP_NESTING: usize = 200_000;
 ///
 /// A client must give the right result after a [legal](Self::is_legal) one. After any other it
 /// should give an error, and must not crash, hang or hand a reply to the wrong caller.
+///
+/// Where a `Fault` of `resp-server-mini` does the same, the two have the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Surprise {
@@ -31,9 +33,9 @@ pub enum Surprise {
     /// RESP3: a string comes in chunks, or an aggregate without a count.
     Streamed,
     /// The connection closes in place of the reply. The command has run.
-    Close,
+    CloseBeforeReply,
     /// The connection closes in the middle of the reply.
-    Truncate,
+    CutReply,
     /// The reply stops in the middle, and the connection stays open and silent.
     Stall,
     /// The reply starts with a byte that is no type.
@@ -66,14 +68,26 @@ pub(super) enum Then {
 }
 
 impl Surprise {
-    const NAMES: [(Self, &str); 13] = [
+    /// The earlier name of [`Self::CloseBeforeReply`].
+    #[deprecated(note = "renamed to `CloseBeforeReply`")]
+    #[allow(non_upper_case_globals, reason = "it stands in for a variant")]
+    pub const Close: Self = Self::CloseBeforeReply;
+
+    /// The earlier name of [`Self::CutReply`].
+    #[deprecated(note = "renamed to `CutReply`")]
+    #[allow(non_upper_case_globals, reason = "it stands in for a variant")]
+    pub const Truncate: Self = Self::CutReply;
+
+    pub(super) const COUNT: usize = 13;
+
+    const NAMES: [(Self, &str); Self::COUNT] = [
         (Self::Split, "split"),
         (Self::Delay, "delay"),
         (Self::Push, "push"),
         (Self::Attribute, "attribute"),
         (Self::Streamed, "streamed"),
-        (Self::Close, "close"),
-        (Self::Truncate, "truncate"),
+        (Self::CloseBeforeReply, "close-before-reply"),
+        (Self::CutReply, "cut-reply"),
         (Self::Stall, "stall"),
         (Self::UnknownType, "unknown-type"),
         (Self::BadNumber, "bad-number"),
@@ -126,8 +140,8 @@ impl Surprise {
             }
             Self::Attribute => send(&wire_bytes(&with_attribute(reply, rng)), Then::GoOn),
             Self::Streamed => send(&streamed(&reply, rng), Then::GoOn),
-            Self::Close => send(b"", Then::Close),
-            Self::Truncate => send(part, Then::Close),
+            Self::CloseBeforeReply => send(b"", Then::Close),
+            Self::CutReply => send(part, Then::Close),
             Self::Stall => send(part, Then::FallSilent),
             Self::UnknownType => send(&[b"@", &wire[1..]].concat(), Then::GoOn),
             Self::BadNumber => {
@@ -181,6 +195,12 @@ impl FromStr for Surprise {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let name = text.trim().to_lowercase().replace('_', "-");
+        let name = match name.as_str() {
+            // Their names in earlier releases.
+            "close" => "close-before-reply",
+            "truncate" => "cut-reply",
+            name => name,
+        };
         Self::all().find(|surprise| surprise.to_string() == name).ok_or_else(|| {
             let names = Self::NAMES.map(|(_, name)| name).join(", ");
             Error::Options { reason: format!("the surprise {text:?} is not one of {names}") }
