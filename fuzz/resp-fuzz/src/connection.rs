@@ -1,13 +1,13 @@
 //! A blocking connection, on which every wait has a deadline.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use resp_codec::{Decoder, Encoder, Protocol, Value};
 
 use crate::command::Command;
+use crate::transport::Stream;
 
 /// How long a server may take over a reply, unless the caller says otherwise.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,9 +33,8 @@ pub(crate) enum Failure {
     Garbled(resp_codec::Error),
 }
 
-#[derive(Debug)]
 pub(crate) struct Connection {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
     timeout: Duration,
     decoder: Decoder,
     input: Vec<u8>,
@@ -43,15 +42,8 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn open(address: &str, timeout: Duration) -> io::Result<Self> {
-        let mut stream = Err(ErrorKind::AddrNotAvailable.into());
-        for address in address.to_socket_addrs()? {
-            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, timeout));
-        }
-        let stream = stream?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(timeout))?;
-        stream.set_write_timeout(Some(timeout))?;
+    pub fn new(stream: Box<dyn Stream>, timeout: Duration) -> io::Result<Self> {
+        stream.set_timeout(timeout)?;
         Ok(Self { stream, timeout, decoder: Decoder::new(), input: Vec::new(), consumed: 0 })
     }
 
@@ -71,18 +63,21 @@ impl Connection {
     }
 
     pub fn send_pieces(&mut self, bytes: &[u8], cuts: &[usize]) {
-        let _ = write_pieces(&self.stream, bytes, cuts);
+        let _ = write_pieces(&mut self.stream, bytes, cuts);
     }
 
     pub fn finish_sending(&mut self) {
-        let _ = self.stream.shutdown(Shutdown::Write);
+        let _ = self.stream.finish_sending();
     }
 
-    /// The socket, with no deadlines.
-    pub fn into_stream(self) -> io::Result<TcpStream> {
-        self.stream.set_read_timeout(None)?;
-        self.stream.set_write_timeout(None)?;
-        Ok(self.stream)
+    /// Whether a reply has begun to arrive, or the connection has closed. It does not wait.
+    pub fn has_input(&mut self) -> bool {
+        if self.consumed < self.input.len() || self.stream.set_nonblocking(true).is_err() {
+            return true;
+        }
+        let read = self.fill();
+        let is_sound = self.stream.set_nonblocking(false).is_ok();
+        !self.input.is_empty() || read == Err(Failure::Closed) || !is_sound
     }
 
     pub fn receive(&mut self) -> Reply {
@@ -117,7 +112,7 @@ impl Connection {
 }
 
 /// Writes `bytes` with a pause at each of the rising offsets in `cuts`.
-pub(crate) fn write_pieces(mut stream: &TcpStream, bytes: &[u8], cuts: &[usize]) -> io::Result<()> {
+pub(crate) fn write_pieces(mut stream: impl Write, bytes: &[u8], cuts: &[usize]) -> io::Result<()> {
     let mut start = 0;
     for &cut in cuts {
         stream.write_all(&bytes[std::mem::replace(&mut start, cut)..cut])?;

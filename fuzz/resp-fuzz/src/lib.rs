@@ -4,18 +4,19 @@
 mod command;
 mod connection;
 mod diff;
+mod endpoint;
 mod error;
 mod explain;
 mod probe;
 mod reply;
 mod report;
 mod serve;
-mod target;
+mod transport;
 
 pub use diff::{Diff, Transcript};
+pub use endpoint::Target;
 pub use error::Error;
 pub use explain::Explanation;
 pub use probe::Probe;
 pub use report::{Finding, Report};
 pub use serve::{Event, Serve, Serving, Surprise};
-pub use target::Target;

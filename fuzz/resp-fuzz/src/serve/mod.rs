@@ -228,8 +228,7 @@ impl Shared {
         if open >= MOST_CLIENTS {
             return Err(format!("no more than {MOST_CLIENTS} clients at once"));
         }
-        let upstream = self.options.upstream.connect(DEFAULT_TIMEOUT).map_err(|e| e.to_string())?;
-        upstream.into_stream().map_err(|error| error.to_string())
+        self.options.upstream.connect_socket(DEFAULT_TIMEOUT).map_err(|error| error.to_string())
     }
 
     fn clients(&self) -> MutexGuard<'_, Clients> {

@@ -1,32 +1,88 @@
-use std::fmt;
-use std::net::SocketAddr;
-use std::str::FromStr;
-use std::time::Duration;
+//! A server to test, and the commands with which any run starts.
 
-use percent_encoding::percent_decode_str;
+mod cluster;
+mod parse;
+#[cfg(feature = "tls")]
+mod tls;
+
+use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
+use std::{fmt, io};
+
 use resp_codec::Value;
-use url::Url;
 
 use crate::Error;
 use crate::command::{Command, command};
 use crate::connection::Connection;
+use crate::transport::{Address, Stream, dial};
 
-/// A server to test: `redis://[[user]:password@]host[:port]`, or just `host:port`.
+/// A server to test. It parses from a URL, and displays as its address, without the password.
 ///
-/// It displays as its address, without the password.
+/// | URL | |
+/// | --- | --- |
+/// | `redis://[[user]:password@]host[:port]`, or `host:port` | TCP |
+/// | `rediss://…` | TLS, with the feature `tls` |
+/// | `unix://[[user]:password@]/path` | A Unix socket |
+/// | `redis+cluster://[[user]:password@]host[:port][,host…]`, `rediss+cluster://…` | A cluster |
 #[derive(Clone)]
 pub struct Target {
-    address: String,
+    address: Address,
+    /// The nodes to ask for a cluster's primaries. It is empty for a single server.
+    cluster_seeds: Vec<Address>,
     login: Option<Command>,
+    #[cfg(feature = "tls")]
+    tls: Option<tls::Tls>,
 }
 
 impl Target {
+    fn at(address: Address) -> Self {
+        Self {
+            address,
+            cluster_seeds: Vec::new(),
+            login: None,
+            #[cfg(feature = "tls")]
+            tls: None,
+        }
+    }
+
     /// Connects and logs in.
     pub(crate) fn connect(&self, timeout: Duration) -> Result<Connection, Error> {
-        let mut connection =
-            Connection::open(&self.address, timeout).map_err(|error| self.unusable(error))?;
+        let connection = self.open(timeout).and_then(|stream| Connection::new(stream, timeout));
+        let mut connection = connection.map_err(|error| self.unusable(error))?;
         self.log_in(&mut connection)?;
         Ok(connection)
+    }
+
+    fn open(&self, timeout: Duration) -> io::Result<Box<dyn Stream>> {
+        match &self.address {
+            Address::Tcp { host, port } => {
+                let stream = dial(host, *port, timeout)?;
+                #[cfg(feature = "tls")]
+                if let Some(tls) = &self.tls {
+                    stream.set_timeout(timeout)?;
+                    return Ok(Box::new(tls.secure(host, stream)?));
+                }
+                Ok(Box::new(stream))
+            }
+            #[cfg(unix)]
+            Address::Unix(path) => Ok(Box::new(std::os::unix::net::UnixStream::connect(path)?)),
+        }
+    }
+
+    /// A logged-in socket with no deadlines, which one thread can read while another writes.
+    pub(crate) fn connect_socket(&self, timeout: Duration) -> Result<TcpStream, Error> {
+        let is_plain = !self.is_cluster();
+        #[cfg(feature = "tls")]
+        let is_plain = is_plain && self.tls.is_none();
+        let (Address::Tcp { host, port }, true) = (&self.address, is_plain) else {
+            return Err(self.unusable("an upstream server must be a single one, on plain TCP"));
+        };
+        let failed = |error| self.unusable(error);
+        let socket = dial(host, *port, timeout).map_err(failed)?;
+        let twin = Box::new(socket.try_clone().map_err(failed)?);
+        self.log_in(&mut Connection::new(twin, timeout).map_err(failed)?)?;
+        socket.set_read_timeout(None).and(socket.set_write_timeout(None)).map_err(failed)?;
+        Ok(socket)
     }
 
     pub(crate) fn log_in(&self, connection: &mut Connection) -> Result<(), Error> {
@@ -92,51 +148,20 @@ impl Target {
 /// Ends the search for data in a server that accepts any index.
 const MOST_DATABASES: u32 = 1024;
 
-impl FromStr for Target {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let bad = |reason: &str| Error::Url { reason: reason.to_owned() };
-        let text = text.trim();
-        let full = if text.contains("://") { text.to_owned() } else { format!("redis://{text}") };
-        let url = Url::parse(&full).map_err(|error| bad(&error.to_string()))?;
-        if !matches!(url.scheme(), "redis" | "valkey") {
-            return Err(bad("only redis:// is supported, without TLS"));
-        }
-        if !matches!(url.path(), "" | "/" | "/0") || url.query().is_some() {
-            return Err(bad(
-                "it takes no database and no options, since a run uses every database",
-            ));
-        }
-        let host = url.host_str().ok_or_else(|| bad("it has no host"))?;
-        if host.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(bad("a port needs a host before it, as in 127.0.0.1:6379"));
-        }
-        let decode = |part| percent_decode_str(part).collect::<Vec<u8>>();
-        let login = match (url.username(), url.password()) {
-            ("", None) => None,
-            (_, None) => return Err(bad("it has a user but no password")),
-            ("", Some(password)) => Some(command!("AUTH", decode(password))),
-            (user, Some(password)) => Some(command!("AUTH", decode(user), decode(password))),
-        };
-        Ok(Self { address: format!("{host}:{}", url.port().unwrap_or(6379)), login })
-    }
-}
-
 impl From<SocketAddr> for Target {
     fn from(address: SocketAddr) -> Self {
-        Self { address: address.to_string(), login: None }
+        Self::at(Address::Tcp { host: address.ip().to_string(), port: address.port() })
     }
 }
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.address)
+        self.address.fmt(f)
     }
 }
 
 impl fmt::Debug for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Target").field("address", &self.address).finish_non_exhaustive()
+        f.debug_struct("Target").field("address", &self.to_string()).finish_non_exhaustive()
     }
 }
