@@ -32,6 +32,15 @@ pub enum Error {
         /// What is wrong with them.
         reason: String,
     },
+    /// A list of accepted findings cannot be read.
+    #[error("line {line} of the accepted findings: {reason}")]
+    #[non_exhaustive]
+    Accepted {
+        /// The line, counted from 1.
+        line: usize,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// A transcript cannot be read.
     #[error("line {line} of the transcript: {reason}")]
     #[non_exhaustive]

@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod accepted;
+mod cause;
 mod command;
 mod connection;
 mod diff;
@@ -13,6 +15,7 @@ mod report;
 mod serve;
 mod transport;
 
+pub use accepted::Accepted;
 pub use diff::{Diff, Transcript};
 pub use endpoint::Target;
 pub use error::Error;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use resp_codec::Value;
 
+use super::version::Version;
 use crate::command::Command;
 use crate::reply::{elements, field, pairs, text};
 
@@ -28,6 +29,7 @@ pub(super) struct Syntax {
     pub group: String,
     pub arguments: Vec<Argument>,
     pub writes: bool,
+    pub since: Version,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +42,7 @@ pub(super) struct Argument {
     pub multiple: bool,
     pub repeats_token: bool,
     pub children: Vec<Argument>,
+    pub since: Version,
 }
 
 impl Catalog {
@@ -65,7 +68,8 @@ impl Catalog {
                 let barred = has("admin") || dials || listed(NEVER, &name);
                 if wanted && !barred && !name.ends_with("|help") {
                     let writes = !has("readonly");
-                    catalog.insert(name.clone(), Syntax { name, group, arguments, writes });
+                    let since = since(doc);
+                    catalog.insert(name.clone(), Syntax { name, group, arguments, writes, since });
                 }
             }
         }
@@ -89,6 +93,20 @@ impl Syntax {
     /// The command with no arguments.
     pub fn bare(&self) -> Command {
         Command(self.name.split('|').map(|word| word.to_uppercase().into_bytes()).collect())
+    }
+
+    /// The command as it was in `version`, if it existed.
+    pub fn as_of(&self, version: Version) -> Option<Self> {
+        fn prune(command: &str, arguments: &mut Vec<Argument>, version: Version) {
+            arguments.retain_mut(|argument| {
+                let is_leaf = argument.children.is_empty();
+                prune(command, &mut argument.children, version);
+                version.has(command, argument) && (is_leaf || !argument.children.is_empty())
+            });
+        }
+        let mut syntax = self.clone();
+        prune(&self.name, &mut syntax.arguments, version);
+        (self.since <= version).then_some(syntax)
     }
 
     /// How many keywords it takes.
@@ -125,9 +143,14 @@ fn arguments(doc: &Value) -> Vec<Argument> {
             multiple: has("multiple"),
             repeats_token: has("multiple_token"),
             children: arguments(doc),
+            since: since(doc),
         }
     };
     field(doc, "arguments").map_or(&[][..], elements).iter().map(parse).collect()
+}
+
+fn since(doc: &Value) -> Version {
+    field(doc, "since").and_then(|since| text(since).parse().ok()).unwrap_or_default()
 }
 
 /// Whether `word` is among the space-separated `words`.

@@ -2,26 +2,12 @@
 
 use std::time::Duration;
 
-use resp_codec::Value;
+use resp_codec::{DoubleText, Value};
 
-use super::normalize::Judge;
+use super::difference::Difference;
+use super::normalize::{Judge, children};
 use super::session::Exchange;
 use super::transcript::{Client, Step};
-use crate::command::clip;
-use crate::connection::Reply;
-use crate::reply::text;
-
-/// The most lines of a reply that a finding shows.
-const MOST_LINES: usize = 24;
-
-#[derive(Clone, Debug)]
-pub(super) struct Difference {
-    /// The step whose replies differ. If it was queued, they are its part of `EXEC`'s.
-    pub step: usize,
-    /// How many steps it takes to show.
-    pub sent: usize,
-    pub replies: [Reply; 2],
-}
 
 pub(super) fn differences(
     steps: &[Step],
@@ -34,7 +20,12 @@ pub(super) fn differences(
     let mut previous = None;
     for Exchange { step, sent, replies } in exchanges {
         let [Ok(first), Ok(second)] = replies else {
-            found.push(Difference { step: *step, sent: *sent, replies: replies.clone() });
+            found.push(Difference {
+                step: *step,
+                sent: *sent,
+                replies: replies.clone(),
+                has_same_content: false,
+            });
             break;
         };
         let Step { on, command } = &steps[*step];
@@ -57,8 +48,12 @@ pub(super) fn differences(
             let before = before.map(|(earlier, reply)| (&steps[earlier].command, reply));
             let judge = Judge { step: &steps[index], before, elapsed, ignore_error_text };
             if !judge.agree(first, second) {
+                let witness = before.map(|(command, reply)| (command, untyped(reply)));
+                let before = witness.as_ref().map(|(command, reply)| (*command, reply));
+                let has_same_content =
+                    Judge { before, ..judge }.agree(&untyped(first), &untyped(second));
                 let replies = [Ok(first.clone()), Ok(second.clone())];
-                found.push(Difference { step: index, sent: *sent, replies });
+                found.push(Difference { step: index, sent: *sent, replies, has_same_content });
             }
             previous = Some((index, first));
         }
@@ -66,64 +61,33 @@ pub(super) fn differences(
     found
 }
 
-impl Difference {
-    pub fn is_failure(&self) -> bool {
-        self.replies.iter().any(Result::is_err)
+/// What a reply says, with one type for all that a client would read the same thing from.
+fn untyped(value: &Value) -> Value {
+    let value = value.without_attributes();
+    if let Some(children) = children(value) {
+        return Value::Array(children.into_iter().map(untyped).collect());
     }
-
-    /// Whether both servers refused the command, which leaves their data alike.
-    pub fn both_refused(&self) -> bool {
-        self.replies.iter().all(|reply| reply.as_ref().is_ok_and(|v| v.as_error().is_some()))
-    }
-
-    /// What stays the same while a difference is shrunk, and tells it from others.
-    pub fn signature(&self, steps: &[Step]) -> String {
-        let [first, second] = self.replies.each_ref().map(class);
-        format!("{} {first} {second}", steps[self.step].command.name())
-    }
-
-    /// Both replies, from shortly before the first line in which they differ.
-    pub fn describe(&self) -> String {
-        let mut shown = self.replies.each_ref().map(|reply| match reply {
-            Ok(value) => value.to_string(),
-            Err(failure) => format!("({failure})"),
-        });
-        if shown[0] == shown[1] {
-            // redis-cli's layout hides some types, such as the two nulls of RESP2.
-            for (shown, reply) in shown.iter_mut().zip(&self.replies) {
-                if let Ok(value) = reply {
-                    *shown = format!("{value:?}");
-                }
+    match value {
+        Value::NullArray => Value::Null,
+        Value::BlobError(text) => Value::Error(text.clone()),
+        Value::Boolean(truth) => Value::Integer((*truth).into()),
+        Value::Double(number) => untyped(&Value::bulk(DoubleText::new(*number).to_string())),
+        _ => match (value.as_str().and_then(canonical_integer), value.as_bytes()) {
+            (Some(number), _) => Value::Integer(number),
+            (None, Some(bytes)) => {
+                Value::bulk(shortest_digits(bytes).as_ref().map_or(bytes, String::as_bytes))
             }
-        }
-        let alike = shown[0].lines().zip(shown[1].lines()).take_while(|(a, b)| a == b).count();
-        let skipped = if alike < MOST_LINES { 0 } else { alike - MOST_LINES / 2 };
-        let mut description = String::new();
-        for (label, shown) in ["first: ", "second:"].into_iter().zip(&shown) {
-            let mut lines: Vec<_> = shown.lines().skip(skipped).map(clip).collect();
-            if lines.len() > MOST_LINES {
-                lines.splice(MOST_LINES.., ["...".to_owned()]);
-            }
-            if skipped > 0 {
-                lines.insert(0, "...".to_owned());
-            }
-            description += &format!("{label} {}\n", lines.join("\n        "));
-        }
-        description
+            (None, None) => value.clone(),
+        },
     }
 }
 
-/// A reply's type, and for an error its first words, which seldom quote an argument.
-fn class(reply: &Reply) -> String {
-    match reply {
-        Err(failure) => format!("{:?}", std::mem::discriminant(failure)),
-        Ok(Value::Error(line)) => {
-            let line = Value::Bulk(line.clone());
-            let words = text(&line).split(['\'', ':']).next().unwrap_or_default();
-            words.split(' ').take(5).collect()
-        }
-        Ok(Value::Null | Value::NullArray) => "null".into(),
-        Ok(Value::Array(_) | Value::Set(_) | Value::Map(_)) => "aggregate".into(),
-        Ok(_) => "scalar".into(),
-    }
+/// Servers print a double in 17 digits or more, or in as few as tell it from its neighbours.
+fn shortest_digits(bytes: &[u8]) -> Option<String> {
+    let long = str::from_utf8(bytes).ok().filter(|text| text.len() > 16 && text.contains('.'))?;
+    Some(DoubleText::new(long.parse().ok()?).to_string())
+}
+
+fn canonical_integer(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|number: &i64| number.to_string() == text)
 }

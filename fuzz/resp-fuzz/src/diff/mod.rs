@@ -4,7 +4,10 @@
 //! steps, and reads back what is stored. The steps depend only on the seed and the command docs.
 
 mod catalog;
+mod client_list;
+mod cluster;
 mod compare;
+mod difference;
 mod generate;
 mod guard;
 mod normalize;
@@ -14,17 +17,19 @@ mod session;
 mod shrink;
 mod state;
 mod transcript;
+mod version;
 
 use std::time::Duration;
 
 use self::search::Search;
 pub use self::transcript::Transcript;
 use crate::connection::DEFAULT_TIMEOUT;
-use crate::{Error, Report, Target};
+use crate::{Accepted, Error, Report, Target};
 
 /// Sends the same generated commands to two servers, and compares replies and stored state.
 ///
-/// The servers must be empty, must have no other clients, and are left empty.
+/// The servers must be empty, must have no other clients, and are left empty. Two clusters are
+/// compared on the primaries of one slot: each key is sent with the hash tag `{fuzz}` before it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Diff {
@@ -33,6 +38,8 @@ pub struct Diff {
     commands: u64,
     groups: Vec<String>,
     skipped: Vec<String>,
+    max_version: Option<String>,
+    accepted: Accepted,
     max_findings: usize,
     ignore_error_text: bool,
     resp2_only: bool,
@@ -50,6 +57,8 @@ impl Diff {
             commands: 100_000,
             groups: Vec::new(),
             skipped: Vec::new(),
+            max_version: None,
+            accepted: Accepted::default(),
             max_findings: 10,
             ignore_error_text: false,
             resp2_only: false,
@@ -79,6 +88,19 @@ impl Diff {
     /// Leaves out a command, such as `OBJECT` or `XINFO STREAM`.
     pub fn skip(mut self, command: impl Into<String>) -> Self {
         self.skipped.push(command.into());
+        self
+    }
+
+    /// Leaves out the commands and options that came after this version of the reference, such as
+    /// `7.2`.
+    pub fn max_version(mut self, version: impl Into<String>) -> Self {
+        self.max_version = Some(version.into());
+        self
+    }
+
+    /// Counts these findings without reporting them.
+    pub fn accept(mut self, accepted: Accepted) -> Self {
+        self.accepted = accepted;
         self
     }
 
@@ -116,7 +138,8 @@ impl Diff {
     ///
     /// # Errors
     ///
-    /// If a server cannot be used or holds data, or if a group or a command is unknown.
+    /// If a server cannot be used or holds data, or if a group, a command or the version is
+    /// unknown.
     pub fn run(&self) -> Result<Report, Error> {
         self.run_with_progress(|_| {})
     }

@@ -2,11 +2,17 @@
 
 use super::Diff;
 use super::catalog::{Catalog, Syntax, listed};
-use crate::Error;
+use super::client_list::blocked_clients;
+use super::cluster::{SLOT, TAG};
+use super::version::Version;
 use crate::command::{Command, command};
 use crate::connection::Connection;
+use crate::{Error, Target};
 
 pub(super) struct Plan {
+    /// The servers to talk to. Of a cluster, that is the primary of [`SLOT`].
+    pub targets: [Target; 2],
+    pub is_cluster: bool,
     /// Every command that may ever be sent.
     pub documented: Catalog,
     /// Those that both servers know and the user has not ruled out.
@@ -16,23 +22,39 @@ pub(super) struct Plan {
     /// The chosen groups, or none for all.
     groups: Vec<String>,
     pub left_out: Vec<String>,
-    /// Whether a blocked client can be released, and so may be made to wait.
+    /// Whether a blocked client can be seen and released, and so may be made to wait.
     pub can_unblock: bool,
 }
 
 impl Plan {
     pub fn new(diff: &Diff) -> Result<Self, Error> {
-        if !diff.flush {
-            diff.targets.iter().try_for_each(|target| target.require_empty(diff.timeout))?;
+        let max_version = diff.max_version.as_deref().map(str::parse::<Version>).transpose()?;
+        let is_cluster = diff.targets[0].is_cluster();
+        if is_cluster != diff.targets[1].is_cluster() {
+            let reason = "a cluster can only be compared with another cluster".into();
+            return Err(Error::Options { reason });
         }
-        let [first, second] = diff.targets.each_ref().map(|target| target.connect(diff.timeout));
-        let mut servers = Servers { diff, connections: [first?, second?] };
+        let [first, second] = diff.targets.each_ref().map(|it| it.primaries(diff.timeout));
+        let primaries = [first?, second?].concat();
+        if !diff.flush {
+            primaries.iter().try_for_each(|primary| primary.require_empty(diff.timeout))?;
+        }
+        let [first, second] = diff.targets.each_ref().map(|it| it.primary_of(SLOT, diff.timeout));
+        let targets = [first?, second?];
+        let [first, second] = targets.each_ref().map(|target| target.connect(diff.timeout));
+        let mut servers = Servers { diff, targets: &targets, connections: [first?, second?] };
         let documented = servers.catalog()?;
         let groups = check_options(diff, &documented)?;
+        for primary in &primaries {
+            primary.require(&mut primary.connect(diff.timeout)?, &command!("FLUSHALL"))?;
+        }
         servers.require_two()?;
 
         let (mut usable, mut chosen, mut left_out) = (Catalog::default(), Vec::new(), Vec::new());
         for syntax in documented.0.values() {
+            let Some(syntax) = syntax.as_of(max_version.unwrap_or(Version::LATEST)) else {
+                continue;
+            };
             let skipped = diff.skipped.iter().any(|name| syntax.answers_to(name));
             if skipped || (diff.resp2_only && syntax.name == "hello") {
                 continue;
@@ -45,8 +67,16 @@ impl Plan {
                 left_out.push(syntax.title());
             }
         }
-        let can_unblock = servers.know(&command!("CLIENT", "UNBLOCK"))?;
-        Ok(Self { documented, usable, chosen, groups, left_out, can_unblock })
+        let can_unblock = servers.know(&command!("CLIENT", "UNBLOCK"))?
+            && servers.connections.iter_mut().all(|it| blocked_clients(it).is_some());
+        Ok(Self { targets, is_cluster, documented, usable, chosen, groups, left_out, can_unblock })
+    }
+
+    /// Stops the use of a command, also in scripts and for setting keys up. Returns whether it was
+    /// still in use.
+    pub fn remove(&mut self, name: &str) -> bool {
+        self.chosen.retain(|chosen| chosen.name != name);
+        self.usable.0.remove(name).is_some()
     }
 
     /// Whether `command` may set a key up. Strings and lists always may, to be of the wrong type.
@@ -78,12 +108,13 @@ fn check_options(diff: &Diff, catalog: &Catalog) -> Result<Vec<String>, Error> {
 
 struct Servers<'a> {
     diff: &'a Diff,
+    targets: &'a [Target; 2],
     connections: [Connection; 2],
 }
 
 impl Servers<'_> {
     fn catalog(&mut self) -> Result<Catalog, Error> {
-        for (target, connection) in self.diff.targets.iter().zip(&mut self.connections) {
+        for (target, connection) in self.targets.iter().zip(&mut self.connections) {
             let docs = target.ask(connection, &command!("COMMAND", "DOCS"))?;
             let catalog = Catalog::new(&docs, &target.ask(connection, &command!("COMMAND"))?);
             if catalog.0.values().any(|syntax| !syntax.arguments.is_empty()) {
@@ -94,13 +125,21 @@ impl Servers<'_> {
         Err(Error::Options { reason: reason.into() })
     }
 
-    /// Empties the servers, and fails if what one is told shows in the other.
+    /// Fails if what one server is told shows in the other.
     fn require_two(&mut self) -> Result<(), Error> {
-        let ([first, second], [one, other]) = (&self.diff.targets, &mut self.connections);
-        second.require(other, &command!("FLUSHALL"))?;
-        first.ask(one, &command!("SET", "resp-fuzz", "first"))?;
-        let seen = second.ask(other, &command!("GET", "resp-fuzz"))?;
+        let ([first, second], [one, other]) = (self.targets, &mut self.connections);
+        let key = format!("{TAG}resp-fuzz");
+        let stored = first.ask(one, &command!("SET", key, "first"))?;
+        let seen = second.ask(other, &command!("GET", key))?;
         first.require(one, &command!("FLUSHALL"))?;
+        for (target, reply) in [(first, &stored), (second, &seen)] {
+            let error = reply.as_error().unwrap_or_default();
+            if error.starts_with(b"MOVED ") || error.starts_with(b"CLUSTERDOWN ") {
+                return Err(
+                    target.unusable(format!("{reply} (a cluster's URL is redis+cluster://)"))
+                );
+            }
+        }
         if seen.as_str() == Some("first") {
             return Err(Error::Options { reason: format!("{first} and {second} are one server") });
         }
@@ -110,7 +149,7 @@ impl Servers<'_> {
     /// Asks with no arguments, since many servers that implement a part have no `COMMAND`.
     fn know(&mut self, bare: &Command) -> Result<bool, Error> {
         let mut known = true;
-        for (target, connection) in self.diff.targets.iter().zip(&mut self.connections) {
+        for (target, connection) in self.targets.iter().zip(&mut self.connections) {
             let reply = connection.call(bare);
             if reply.is_err() || bare.is("multi") {
                 *connection = target.connect(self.diff.timeout)?;

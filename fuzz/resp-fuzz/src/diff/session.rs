@@ -1,9 +1,13 @@
 //! Runs steps on both servers at once, and pairs their replies.
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use resp_codec::Value;
 
+use super::client_list::blocked_clients;
+use super::cluster;
+use super::prepare::Plan;
 use super::transcript::{Client, Step};
 use crate::command::{Command, command};
 use crate::connection::{Connection, Failure, Reply};
@@ -19,8 +23,12 @@ const MOST_FRAMES: usize = 100_000;
 /// Bounds a pipeline, for servers that stop reading while their replies are not read.
 const LONGEST_BATCH: usize = 64;
 
+/// The pause before asking again whether a waiter's command has arrived.
+const POLL: Duration = Duration::from_millis(1);
+
 pub(super) struct Session {
     sides: [Side; 2],
+    is_cluster: bool,
     started: Instant,
     longest_batch: usize,
 }
@@ -35,10 +43,17 @@ pub(super) struct Exchange {
 }
 
 impl Session {
-    pub fn new(targets: &[Target; 2], timeout: Duration) -> Self {
-        let side = |target| Side { target, timeout, connections: Default::default() };
+    pub fn new(plan: &Plan, timeout: Duration) -> Self {
+        let side = |target| Side {
+            target,
+            timeout,
+            connections: Default::default(),
+            observer: None,
+            slowest: Duration::ZERO,
+        };
         Self {
-            sides: targets.clone().map(side),
+            sides: plan.targets.clone().map(side),
+            is_cluster: plan.is_cluster,
             started: Instant::now(),
             longest_batch: LONGEST_BATCH,
         }
@@ -54,7 +69,13 @@ impl Session {
         for side in &mut self.sides {
             side.timeout = timeout;
             side.connections = Default::default();
+            side.observer = None;
         }
+    }
+
+    /// The longest that either server has taken over a reply.
+    pub fn slowest_reply(&self) -> Duration {
+        self.sides[0].slowest.max(self.sides[1].slowest)
     }
 
     /// Empties both servers, and puts every connection in its first state.
@@ -70,6 +91,17 @@ impl Session {
 
     /// Runs the steps from `from` on, until one gets no reply.
     pub fn run(&mut self, steps: &[Step], from: usize) -> Result<Vec<Exchange>, Error> {
+        if !self.is_cluster {
+            return self.exchange(steps, from);
+        }
+        let mut steps = steps.to_vec();
+        for batch in steps[from..].chunks_mut(LONGEST_BATCH) {
+            self.sides[0].tag_keys(batch)?;
+        }
+        self.exchange(&steps, from)
+    }
+
+    fn exchange(&mut self, steps: &[Step], from: usize) -> Result<Vec<Exchange>, Error> {
         let mut exchanges: Vec<Exchange> = Vec::new();
         let mut waiting = [const { None }; Client::ALL.len()];
         let mut next = from;
@@ -89,9 +121,12 @@ impl Session {
                 next = end;
             } else if on.is_waiter() {
                 exchanges.extend(self.release(*on, waiting[*on as usize].take(), next)?);
-                // A server answers the first of two commands in one packet after it has run both.
                 self.send(*on, [&command!("CLIENT", "ID"), command])?;
-                waiting[*on as usize] = Some((next, self.each(|side| side.receive(*on))));
+                let ids = self.each(|side| side.receive(*on));
+                for (side, id) in self.sides.iter_mut().zip(&ids) {
+                    side.await_arrival(*on, id)?;
+                }
+                waiting[*on as usize] = Some((next, ids));
                 next += 1;
             } else {
                 self.send(*on, [command, &command!("PING", FENCE)])?;
@@ -123,7 +158,7 @@ impl Session {
             if let Ok(Value::Integer(id)) = id {
                 let unblock = command!("CLIENT", "UNBLOCK", id.to_string());
                 // If this fails, so does the wait for the waiter's reply.
-                let _ = side.open(Client::Check)?.call(&unblock);
+                let _ = side.observer()?.call(&unblock);
             }
         }
         Ok(Some(Exchange { step, sent, replies: self.each(|side| side.receive(on)) }))
@@ -147,9 +182,53 @@ struct Side {
     target: Target,
     timeout: Duration,
     connections: [Option<Connection>; Client::ALL.len()],
+    /// For the session's own questions, which no step may put in a transaction or another mode.
+    observer: Option<Connection>,
+    slowest: Duration,
 }
 
 impl Side {
+    fn observer(&mut self) -> Result<&mut Connection, Error> {
+        match &mut self.observer {
+            Some(connection) => Ok(connection),
+            vacant => Ok(vacant.insert(self.target.connect(self.timeout)?)),
+        }
+    }
+
+    /// Waits until the server has answered or blocked a waiter's command. Otherwise the next step,
+    /// which goes by another connection, could overtake it.
+    fn await_arrival(&mut self, waiter: Client, id: &Reply) -> Result<(), Error> {
+        let Ok(Value::Integer(id)) = id else { return Ok(()) };
+        let start = Instant::now();
+        while !self.open(waiter)?.has_input() && start.elapsed() < self.timeout {
+            match blocked_clients(self.observer()?) {
+                Some(blocked) if blocked.contains(id) => break,
+                Some(_) => thread::sleep(POLL),
+                // A transcript may have waiters although the server cannot show them.
+                None => {
+                    self.observer = None;
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn tag_keys(&mut self, steps: &mut [Step]) -> Result<(), Error> {
+        let queries: Vec<_> = steps.iter().map(|step| cluster::key_query(&step.command)).collect();
+        self.observer()?.send(&queries);
+        for step in steps {
+            match self.observer()?.receive() {
+                Ok(keys) => step.command = cluster::tagged(&step.command, &keys),
+                Err(failure) => {
+                    self.observer = None;
+                    return Err(self.target.unusable(format!("COMMAND GETKEYS: {failure}")));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn open(&mut self, client: Client) -> Result<&mut Connection, Error> {
         match &mut self.connections[client as usize] {
             Some(connection) => Ok(connection),
@@ -159,9 +238,11 @@ impl Side {
 
     fn receive(&mut self, client: Client) -> Reply {
         let slot = &mut self.connections[client as usize];
+        let start = Instant::now();
         let reply = slot.as_mut().ok_or(Failure::Closed)?.receive();
-        if reply.is_err() {
-            *slot = None;
+        match reply {
+            Ok(_) => self.slowest = self.slowest.max(start.elapsed()),
+            Err(_) => *slot = None,
         }
         reply
     }

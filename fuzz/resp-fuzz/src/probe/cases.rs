@@ -73,6 +73,8 @@ pub(super) struct Case {
     /// Where one write ends and the next begins.
     pub cuts: Vec<usize>,
     pub expectation: Expectation,
+    /// Whether other cases with other bytes have the same label.
+    pub is_generated: bool,
 }
 
 pub(super) fn all(mut rng: Rng) -> impl Iterator<Item = Case> {
@@ -91,7 +93,8 @@ impl Case {
             let is_open = |&len: &usize| Expectation::of(&bytes[..len]).is_none_or(|e| !e.closes());
             bytes.truncate(lens.partition_point(is_open));
         }
-        Some(Self { label, expectation: Expectation::of(&bytes)?, bytes, cuts: Vec::new() })
+        let expectation = Expectation::of(&bytes)?;
+        Some(Self { label, expectation, bytes, cuts: Vec::new(), is_generated: false })
     }
 
     /// Redis 8.8 never answers a bad argument that comes in a later read than its request's count,
@@ -144,7 +147,7 @@ fn generated(rng: &mut Rng) -> Option<Case> {
         }
     };
     let places = |len| (0..rng.usize(..4)).map(|_| rng.usize(..len)).collect();
-    Some(Case::new(label, bytes)?.cut(places))
+    Some(Case { is_generated: true, ..Case::new(label, bytes)?.cut(places) })
 }
 
 fn request(rng: &mut Rng) -> Vec<u8> {

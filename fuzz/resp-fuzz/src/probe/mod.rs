@@ -2,44 +2,35 @@
 
 mod cases;
 mod expectation;
+mod verdict;
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use resp_codec::Value;
 
 use self::cases::Case;
-use self::expectation::{End, Expectation, Expected};
+use self::verdict::{FENCE, Fault, check_health, try_case};
 use crate::command::{clip, command, excerpt};
-use crate::connection::{Connection, DEFAULT_TIMEOUT, Failure, Reply};
-use crate::{Error, Finding, Report, Target};
-
-/// Follows a case on its connection, to show that no reply was added or lost.
-const FENCE: &str = "resp-fuzz fence";
-
-const CRASH: &str = "crash";
-const HANG: &str = "hang";
-const OUT_OF_STEP: &str = "out of step";
-const UNLIKE_REDIS: &str = "refusal unlike Redis's";
+use crate::connection::DEFAULT_TIMEOUT;
+use crate::{Accepted, Error, Finding, Report, Target};
 
 /// Sends a server malformed, split and oversized requests, and holds it to what Redis 8.8 does.
 ///
-/// The only commands that it needs are `PING` and `ECHO`. It stores and deletes nothing.
+/// The only commands that it needs are `PING` and `ECHO`. It stores and deletes nothing. The
+/// primaries of a cluster get the cases in turn.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Probe {
     target: Target,
     seed: u64,
     cases: u64,
+    accepted: Accepted,
     max_findings: usize,
     ignore_error_text: bool,
     allow_data: bool,
     timeout: Duration,
 }
-
-/// A kind of fault, and what showed it.
-type Verdict = Result<(), (&'static str, String)>;
 
 impl Probe {
     /// Tests `server`.
@@ -48,6 +39,7 @@ impl Probe {
             target: server.into(),
             seed: 0,
             cases: 2000,
+            accepted: Accepted::default(),
             max_findings: 10,
             ignore_error_text: false,
             allow_data: false,
@@ -64,6 +56,12 @@ impl Probe {
     /// How many cases to send, each on a connection of its own. The default is 2,000.
     pub fn cases(mut self, count: u64) -> Self {
         self.cases = count;
+        self
+    }
+
+    /// Counts these findings without reporting them.
+    pub fn accept(mut self, accepted: Accepted) -> Self {
+        self.accepted = accepted;
         self
     }
 
@@ -106,122 +104,59 @@ impl Probe {
     ///
     /// As for [`run`](Self::run).
     pub fn run_with_progress(&self, mut progress: impl FnMut(&Report)) -> Result<Report, Error> {
-        if !self.allow_data {
-            self.target.require_empty(self.timeout)?;
+        let mut nodes = Vec::new();
+        for node in self.target.primaries(self.timeout)? {
+            if !self.allow_data {
+                node.require_empty(self.timeout)?;
+            }
+            let mut bystander = node.connect(self.timeout)?;
+            node.require(&mut bystander, &command!("ECHO", FENCE))?;
+            nodes.push((node, bystander));
         }
-        let bystander = &mut self.target.connect(self.timeout)?;
-        self.target.require(bystander, &command!("ECHO", FENCE))?;
-        let (mut report, mut failed) = (Report::default(), HashSet::new());
-        for (case, _) in cases::all(Rng::with_seed(self.seed)).zip(0..self.cases) {
-            // A fault that shows whole would show in pieces too.
-            if failed.contains(&case.label) {
+        let (mut report, mut spent) = (Report::new(&self.accepted), HashSet::new());
+        let turns = (0..nodes.len()).cycle();
+        for ((case, _), turn) in cases::all(Rng::with_seed(self.seed)).zip(0..self.cases).zip(turns)
+        {
+            if spent.contains(&case.label) {
                 continue;
             }
             report.sent += 1;
-            let mut connection = self.target.connect(self.timeout);
-            let verdict = match &mut connection {
-                Ok(connection) => self.try_case(&case, connection, bystander),
-                Err(error) => Err((CRASH, error.to_string())),
-            };
+            let (node, bystander) = &mut nodes[turn];
+            let faults = node.connect(self.timeout).map(|mut connection| {
+                try_case(&case, &mut connection, bystander, self.ignore_error_text)
+            });
             let health = check_health(bystander);
-            let is_down = health.is_err() || connection.is_err();
-            if let Err((kind, detail)) = health.and(verdict) {
-                let evidence = format!("sent: {}\n{detail}\n", case.describe());
-                let title = format!("{kind}: {}", case.label);
-                report.findings.push(Finding { title, evidence, transcript: None });
-                failed.insert(case.label);
+            let faults = match health.and(faults.map_err(|error| Fault::crash(&error))) {
+                Ok(faults) => faults,
+                Err(outage) => {
+                    // This one cannot be accepted, since the run ends with it.
+                    report.findings.push(case.finding(&outage));
+                    progress(&report);
+                    break;
+                }
+            };
+            for fault in faults {
+                report.record(&fault.cause(&case), case.finding(&fault));
+                // A fault that shows whole would show in pieces too, and each hang takes long.
+                if fault.is_hang() || (!case.is_generated && !fault.is_wrong_type()) {
+                    spent.insert(case.label);
+                }
             }
             progress(&report);
-            if is_down || report.findings.len() >= self.max_findings {
+            if report.findings.len() >= self.max_findings {
                 break;
             }
         }
         Ok(report)
     }
-
-    fn try_case(
-        &self,
-        case: &Case,
-        connection: &mut Connection,
-        bystander: &mut Connection,
-    ) -> Verdict {
-        let Expectation { replies, end, .. } = &case.expectation;
-        connection.send_pieces(&case.bytes, &case.cuts);
-        for expected in replies {
-            expect_reply(expected, &connection.receive())?;
-        }
-        match end {
-            End::Ready => {
-                let reply = connection.call(&command!("ECHO", FENCE));
-                expect_reply(&Expected::Exactly(Value::bulk(FENCE)), &reply)
-            }
-            End::Waiting => {
-                // A server that waits on this connection alone is caught here.
-                check_health(bystander)?;
-                connection.finish_sending();
-                expect_close("it waits for the rest", &connection.receive())
-            }
-            End::Dropped => expect_close("it closes without a reply", &connection.receive()),
-            End::Refused(text) => {
-                let reply = connection.receive();
-                let error = reply.as_ref().ok().and_then(Value::as_error);
-                if !error.is_some_and(|error| self.ignore_error_text || error == text) {
-                    let kind = if reply == Err(Failure::Silent) { HANG } else { UNLIKE_REDIS };
-                    return Err((kind, contrast(&Value::error(text).to_string(), &reply)));
-                }
-                expect_close("it closes after the error", &connection.receive())
-            }
-        }
-    }
-}
-
-fn check_health(bystander: &mut Connection) -> Verdict {
-    let reply = bystander.call(&command!("ECHO", FENCE));
-    let kind = match &reply {
-        Ok(value) if value.as_str() == Some(FENCE) => return Ok(()),
-        Err(Failure::Closed) => CRASH,
-        Err(Failure::Silent) => HANG,
-        _ => OUT_OF_STEP,
-    };
-    Err((kind, format!("then, to ECHO on another connection: {}", show(&reply))))
-}
-
-fn expect_reply(expected: &Expected, reply: &Reply) -> Verdict {
-    let is_error = reply.as_ref().is_ok_and(|value| value.as_error().is_some());
-    let wanted = match expected {
-        Expected::Exactly(value) if reply.as_ref() == Ok(value) => return Ok(()),
-        Expected::AnyError if is_error => return Ok(()),
-        Expected::Exactly(value) => value.to_string(),
-        Expected::AnyError => "an error".into(),
-    };
-    let kind = match reply {
-        Err(Failure::Silent) => HANG,
-        Err(Failure::Closed) => UNLIKE_REDIS,
-        _ if is_error => UNLIKE_REDIS,
-        _ => OUT_OF_STEP,
-    };
-    Err((kind, contrast(&wanted, reply)))
-}
-
-fn expect_close(what_redis_does: &str, reply: &Reply) -> Verdict {
-    match reply {
-        Err(Failure::Closed) => Ok(()),
-        _ => Err((UNLIKE_REDIS, contrast(what_redis_does, reply))),
-    }
-}
-
-fn contrast(redis: &str, reply: &Reply) -> String {
-    format!("Redis: {}\ngot:   {}", clip(redis), show(reply))
-}
-
-fn show(reply: &Reply) -> String {
-    match reply {
-        Ok(value) => clip(&value.to_string().replace('\n', " ")),
-        Err(failure) => format!("({failure})"),
-    }
 }
 
 impl Case {
+    fn finding(&self, fault: &Fault) -> Finding {
+        let evidence = format!("sent: {}\n{}\n", self.describe(), fault.detail);
+        Finding::new(format!("{}: {}", fault.kind, self.label), evidence, None)
+    }
+
     fn describe(&self) -> String {
         match self.cuts.as_slice() {
             [] => excerpt(&self.bytes),

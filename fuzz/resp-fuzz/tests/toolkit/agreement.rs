@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use real_servers::Kind;
 use resp_fuzz::Diff;
 
@@ -11,6 +13,56 @@ fn two_redis_servers_never_differ() {
     assert_clean(&report);
     assert!(report.sent() >= 50_000 && report.left_out().is_empty(), "{report}");
     assert_eq!([first, second].map(|server| server.query(["DBSIZE"])), ["0", "0"]);
+}
+
+#[test]
+fn no_command_overtakes_a_blocking_one_that_is_slow_to_arrive() {
+    let Some([first, second]) = two_redis() else { return };
+    let slow = plant(Fault::Slow("B", Duration::from_millis(10)), second.addr());
+    let diff = Diff::new(first.addr(), slow);
+    let overtaken = "resp-fuzz transcript 1\nwaiter1> BZPOPMIN z 0\na> ZADD z 1 m\na> ZCARD z";
+    assert_clean(&diff.replay(&overtaken.parse().unwrap()).unwrap());
+    assert_clean(&diff.group("list").commands(800).run().unwrap());
+}
+
+#[test]
+fn two_valkey_servers_agree_on_the_options_that_only_valkey_has() {
+    let (Some(first), Some(second)) = (Kind::Valkey9.start(), Kind::Valkey9.start()) else {
+        return;
+    };
+    let diff = Diff::new(first.addr(), second.addr());
+    let members: String = (0..200).map(|number| format!(" {number} m{number}")).collect();
+    let scan =
+        format!("resp-fuzz transcript 1\na> ZADD z{members}\na> ZSCAN z 0 COUNT 9999 NOSCORES");
+    assert_clean(&diff.replay(&scan.parse().unwrap()).unwrap());
+    assert_clean(&diff.commands(10_000).run().unwrap());
+}
+
+#[test]
+fn a_version_cap_leaves_out_later_commands_and_options() {
+    let (Some(redis), Some(valkey)) = (Kind::Redis8.start(), Kind::Valkey9.start()) else { return };
+    let diff = Diff::new(redis.addr(), valkey.addr()).group("string").group("bitmap");
+    let diff = diff.commands(2000).ignore_error_text(true);
+    let lacks_options = |report: &resp_fuzz::Report| {
+        ["SET", "BITOP"].map(|name| report.to_string().contains(&format!(" {name}: no error vs")))
+    };
+    let (whole, capped) = (diff.run().unwrap(), diff.max_version("7.2").run().unwrap());
+    assert_eq!((lacks_options(&whole), lacks_options(&capped)), ([true; 2], [false; 2]), "{whole}");
+    assert!(whole.left_out().contains(&"DELEX".into()) && capped.left_out().is_empty());
+}
+
+#[test]
+fn a_command_that_turns_out_to_be_unknown_is_left_out() {
+    let Some([first, second]) = two_redis() else { return };
+    let checks_arity_first = Fault::Request("LPUSHX", |words| {
+        if words.len() > 2 {
+            words[0] = "NOSUCH".into();
+        }
+    });
+    let diff = Diff::new(first.addr(), plant(checks_arity_first, second.addr()));
+    let report = diff.group("list").commands(2000).run().unwrap();
+    assert_clean(&report);
+    assert_eq!(report.left_out(), ["LPUSHX"]);
 }
 
 #[test]

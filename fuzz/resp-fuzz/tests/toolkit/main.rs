@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod agreement;
+mod causes;
 mod command_line;
 mod explain;
 mod planted;

@@ -8,6 +8,7 @@ use resp_fuzz::Probe;
 use resp_server_mini::Server;
 
 use crate::assert_clean;
+use crate::proxy::{Fault, plant};
 
 #[test]
 fn redis_passes_every_case() {
@@ -94,4 +95,28 @@ fn a_wrong_refusal_is_reported() {
 fn a_server_that_needs_whole_requests_is_reported() {
     let flaw = |bytes: &[u8]| Some(if bytes.len() == 1 { b"1\r\n" } else { bytes }.to_vec());
     assert!(first_finding(flaw).starts_with("refusal unlike Redis's"));
+}
+
+#[test]
+fn a_wrong_wire_type_is_named_once_and_can_be_accepted() {
+    let server = Server::start().unwrap();
+    let simple = Fault::Reply(b"$15\r\nresp-fuzz fence\r\n", b"+resp-fuzz fence\r\n");
+    // These cases are well formed, as the proxy needs them to be.
+    let probe = Probe::new(plant(simple, server.addr())).cases(8);
+    let report = probe.run().unwrap();
+    let [finding] = report.findings() else { panic!("{report}") };
+    assert_eq!((finding.title(), finding.count()), ("wrong wire type: a plain request", 8));
+    assert_eq!(finding.signatures(), ["any request: bulk string vs simple string"]);
+    assert_clean(&probe.accept(finding.signatures()[0].parse().unwrap()).run().unwrap());
+}
+
+#[test]
+fn cases_that_get_the_same_wrong_answer_are_one_finding() {
+    let flaw = |bytes: &[u8]| {
+        let is_lax = [&b"*01\r\n"[..], b"*+1\r\n", b"*1 \r\n"].contains(&bytes);
+        Some(if is_lax { b"*1\r\n$x\r\n" } else { bytes }.to_vec())
+    };
+    let report = Probe::new(flawed(flaw)).cases(30).run().unwrap();
+    let [finding] = report.findings() else { panic!("{report}") };
+    assert_eq!((finding.count(), finding.signatures().len()), (3, 3));
 }

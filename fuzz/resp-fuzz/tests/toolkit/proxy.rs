@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::thread;
+use std::time::Duration;
 
 use resp_codec::{Decoder, Encoder, Protocol, RequestDecoder};
 
@@ -14,6 +15,8 @@ pub enum Fault {
     Request(&'static str, fn(&mut Words)),
     /// Sends the second bytes in place of a reply that is the first.
     Reply(&'static [u8], &'static [u8]),
+    /// Holds back each request whose name starts with this, and passes on those before it.
+    Slow(&'static str, Duration),
 }
 
 /// The proxy's address. It serves until the tests end.
@@ -24,11 +27,18 @@ pub fn plant(fault: Fault, server: SocketAddr) -> SocketAddr {
         for client in listener.incoming().flatten() {
             let upstream = TcpStream::connect(server).unwrap();
             let (mut requests, mut replies) = (RequestDecoder::new(), Decoder::new());
+            let mut ahead = upstream.try_clone().unwrap();
             pump(&client, &upstream, move |input, output| {
                 let Some(request) = requests.decode(input)? else { return Ok(None) };
                 let mut words: Words = request.iter().map(<[u8]>::to_vec).collect();
                 match fault {
                     Fault::Request(name, change) if is(&words[0], name) => change(&mut words),
+                    Fault::Slow(start, delay)
+                        if words[0].to_ascii_uppercase().starts_with(start.as_bytes()) =>
+                    {
+                        ahead.write_all(&std::mem::take(output))?;
+                        thread::sleep(delay);
+                    }
                     _ => {}
                 }
                 Encoder::new(output, Protocol::Resp2).request(&words);

@@ -74,6 +74,7 @@ impl Rule {
             "hgetall" => Self::Unordered(2),
             "scan" | "sscan" => Self::Scan(1),
             "hscan" if command.has("novalues") => Self::Scan(1),
+            "zscan" if command.has("noscores") => Self::Scan(1),
             "hscan" | "zscan" => Self::Scan(2),
             "spop" | "srandmember" | "hrandfield" | "zrandmember" | "randomkey" => Self::Random,
             "sort" | "sort_ro" if command.has("by") => Self::Sort,
@@ -261,7 +262,7 @@ fn messages(command: &Command, frames: &Value) -> Value {
 }
 
 /// The elements of an aggregate. A map's keys and values alternate.
-fn children(value: &Value) -> Option<Vec<&Value>> {
+pub(super) fn children(value: &Value) -> Option<Vec<&Value>> {
     match value {
         Value::Map(pairs) => Some(pairs.iter().flat_map(|(key, value)| [key, value]).collect()),
         _ => value.as_slice().map(|elements| elements.iter().collect()),

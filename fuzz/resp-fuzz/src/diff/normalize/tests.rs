@@ -26,6 +26,7 @@ fn order_is_free_only_where_redis_promises_none() {
     check("SMEMBERS k", "", "~2 +a +b", "~2 +b +a", &["*2 +b +a", "~2 +a +a", "~3 +b +a +a"]);
     check("HGETALL k", "", "*4 +a :1 +b :2", "*4 +b :2 +a :1", &["*4 +b :1 +a :2"]);
     check("SSCAN k 0", "", "*2 +0 *2 +a +b", "*2 +0 *2 +b +a", &["*2 +0 *1 +a", "*2 :0 *0"]);
+    check("ZSCAN k 0 NOSCORES", "", "*2 +0 *2 +a +b", "*2 +0 *2 +b +a", &["*2 +0 *2 +a +c"]);
     check("SORT k BY nosort", "+set", "*2 +a +b", "*2 +b +a", &["*2 +a +c"]);
     check("SORT k BY nosort", "+list", "*2 +a +b", "*2 +a +b", &["*2 +b +a"]);
 }
