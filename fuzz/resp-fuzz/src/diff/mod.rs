@@ -8,6 +8,7 @@ mod client_list;
 mod cluster;
 mod compare;
 mod difference;
+mod expiry;
 mod generate;
 mod guard;
 mod normalize;
@@ -45,6 +46,7 @@ pub struct Diff {
     resp2_only: bool,
     flush: bool,
     timeout: Duration,
+    tolerance: Duration,
 }
 
 impl Diff {
@@ -64,6 +66,7 @@ impl Diff {
             resp2_only: false,
             flush: false,
             timeout: DEFAULT_TIMEOUT,
+            tolerance: Duration::from_millis(50),
         }
     }
 
@@ -134,6 +137,13 @@ impl Diff {
         self
     }
 
+    /// How early or late a deadline may be met in [`run_expiry`](Self::run_expiry). The default is
+    /// 50 milliseconds.
+    pub fn tolerance(mut self, tolerance: Duration) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
     /// Searches for differences, and shrinks each.
     ///
     /// # Errors
@@ -151,6 +161,18 @@ impl Diff {
     /// As for [`run`](Self::run).
     pub fn run_with_progress(&self, progress: impl FnMut(&Report)) -> Result<Report, Error> {
         Search::new(self)?.run(progress)
+    }
+
+    /// Tests that keys, hash fields and blocking commands expire on time, on both servers.
+    ///
+    /// It reports only what the times of requests and replies prove, so a slow machine or network
+    /// makes it less sharp, and never wrong.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), and if a server is too slow for any deadline to be observed.
+    pub fn run_expiry(&self) -> Result<Report, Error> {
+        expiry::run(self)
     }
 
     /// Runs a transcript, and reports the first difference in its replies.

@@ -5,6 +5,7 @@
 mod agreement;
 mod causes;
 mod command_line;
+mod expiry;
 mod explain;
 mod planted;
 mod probe;
