@@ -22,4 +22,4 @@ pub use error::Error;
 pub use explain::Explanation;
 pub use probe::Probe;
 pub use report::{Finding, Report};
-pub use serve::{Event, Serve, Serving, Surprise};
+pub use serve::{Event, Serve, Serving, Summary, Surprise};

@@ -1,6 +1,8 @@
 //! A server that misbehaves, for testing clients.
 
 mod relay;
+mod requests;
+mod summary;
 mod surprise;
 
 use std::collections::HashMap;
@@ -13,6 +15,7 @@ use std::thread::{self, JoinHandle};
 use fastrand::Rng;
 
 use self::relay::Relay;
+pub use self::summary::Summary;
 pub use self::surprise::Surprise;
 use crate::connection::DEFAULT_TIMEOUT;
 use crate::{Error, Target};
@@ -36,7 +39,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    /// Takes the true replies from `upstream`.
+    /// Takes the true replies from `upstream`, which is a single server on plain TCP.
     pub fn new(upstream: impl Into<Target>) -> Self {
         let surprises = Surprise::all().filter(|surprise| surprise.is_legal()).collect();
         Self {
@@ -91,9 +94,8 @@ impl Serve {
                 reason: format!("the rate {} is not from 0 to 1", self.rate),
             });
         }
-        if self.allow_data {
-            self.upstream.connect(DEFAULT_TIMEOUT)?;
-        } else {
+        self.upstream.connect_socket(DEFAULT_TIMEOUT)?;
+        if !self.allow_data {
             self.upstream.require_empty(DEFAULT_TIMEOUT)?;
         }
         let port = self.port;
@@ -102,7 +104,12 @@ impl Serve {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
         let address = listener.local_addr().map_err(refused)?;
         let clients = Mutex::new(Some(HashMap::new()));
-        let shared = Arc::new(Shared { options: self, log: Box::new(log), clients });
+        let shared = Arc::new(Shared {
+            options: self,
+            log: Box::new(log),
+            clients,
+            summary: Mutex::default(),
+        });
         let acceptor = thread::spawn({
             let shared = Arc::clone(&shared);
             move || shared.accept(&listener)
@@ -128,6 +135,11 @@ impl Serving {
     /// The address as a URL, such as `redis://127.0.0.1:40123`.
     pub fn url(&self) -> String {
         format!("redis://{}", self.address)
+    }
+
+    /// The counts of connections, replies and surprises so far.
+    pub fn summary(&self) -> Summary {
+        self.shared.summary().clone()
     }
 }
 
@@ -155,6 +167,7 @@ impl fmt::Debug for Serving {
 pub struct Event {
     connection: u64,
     reply: u64,
+    command: String,
     surprise: Surprise,
     detail: String,
 }
@@ -170,6 +183,12 @@ impl Event {
         self.reply
     }
 
+    /// The command that it answers, such as `GET` or `CLIENT SETINFO`. It is `unasked` for a
+    /// published message or another push.
+    pub fn command(&self) -> &str {
+        &self.command
+    }
+
     /// What happened to it.
     pub fn surprise(&self) -> Surprise {
         self.surprise
@@ -183,8 +202,8 @@ impl Event {
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { connection, reply, surprise, detail } = self;
-        write!(f, "connection {connection}, reply {reply}: {surprise}: {detail}")
+        let Self { connection, reply, command, surprise, detail } = self;
+        write!(f, "connection {connection}, reply {reply} ({command}): {surprise}: {detail}")
     }
 }
 
@@ -195,6 +214,7 @@ struct Shared {
     options: Serve,
     log: Box<dyn Fn(&Event) + Send + Sync>,
     clients: Mutex<Clients>,
+    summary: Mutex<Summary>,
 }
 
 impl Shared {
@@ -205,6 +225,7 @@ impl Shared {
                 let rng = seeds.fork();
                 let mut clients = self.clients();
                 let Some(clients) = clients.as_mut() else { return };
+                self.summary().connections += 1;
                 let sockets = match self.dial(clients.len()) {
                     Ok(upstream) => Arc::new([client, upstream]),
                     Err(reason) => {
@@ -229,6 +250,10 @@ impl Shared {
             return Err(format!("no more than {MOST_CLIENTS} clients at once"));
         }
         self.options.upstream.connect_socket(DEFAULT_TIMEOUT).map_err(|error| error.to_string())
+    }
+
+    fn summary(&self) -> MutexGuard<'_, Summary> {
+        self.summary.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn clients(&self) -> MutexGuard<'_, Clients> {

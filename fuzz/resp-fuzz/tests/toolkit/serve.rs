@@ -91,3 +91,33 @@ fn dropping_it_closes_the_port_and_the_connections() {
 fn every_surprise_parses_from_its_name() {
     assert!(Surprise::all().all(|surprise| surprise.to_string().parse().ok() == Some(surprise)));
 }
+
+#[test]
+#[allow(deprecated)]
+fn the_earlier_names_of_surprises_still_work() {
+    assert!(matches!("close".parse(), Ok(Surprise::Close)));
+    assert!(matches!("truncate".parse(), Ok(Surprise::Truncate)));
+    let names = [Surprise::Close, Surprise::Truncate].map(|surprise| surprise.to_string());
+    assert_eq!(names, ["close-before-reply", "cut-reply"]);
+}
+
+#[test]
+fn each_event_names_the_command_that_its_reply_answers() {
+    for (requests, commands) in [
+        ("get k\n\nclient setname secret\nAUTH secret\n", "GET, CLIENT SETNAME, AUTH"),
+        (
+            "SUBSCRIBE a b\nUNSUBSCRIBE\nUNSUBSCRIBE\nPING\n",
+            "SUBSCRIBE, SUBSCRIBE, UNSUBSCRIBE, UNSUBSCRIBE, UNSUBSCRIBE, PING",
+        ),
+        ("HELLO 3\nSUBSCRIBE a\nPUBLISH a x\nPING\n", "HELLO, SUBSCRIBE, PUBLISH, unasked, PING"),
+        ("RPUSH l message a\nLRANGE l 0 -1\n", "RPUSH, LRANGE"),
+        (
+            "CLIENT REPLY SKIP\nGET k\nPING\nCLIENT REPLY OFF\nGET k\nCLIENT REPLY ON\nECHO a\n",
+            "PING, CLIENT REPLY, ECHO",
+        ),
+    ] {
+        let (_, events) = exchange(requests, |serve| serve.surprises([Surprise::Split]));
+        assert_eq!(Vec::from_iter(events.iter().map(Event::command)).join(", "), commands);
+        assert!(events.iter().all(|event| event.to_string().contains(event.command())));
+    }
+}
