@@ -7,11 +7,13 @@ mod causes;
 mod command_line;
 mod expiry;
 mod explain;
+mod failovers;
 mod planted;
 mod probe;
 mod proxy;
 mod serve;
 mod transcript;
+mod transports;
 
 use real_servers::{Kind, RealServer};
 

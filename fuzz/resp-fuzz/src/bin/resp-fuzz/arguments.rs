@@ -4,7 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, Parser, value_parser};
+use clap::{ArgGroup, Args, Parser, ValueEnum, value_parser};
+
+/// Keeps sums and multiples of times from overflowing.
+const LONGEST_TIME: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+const URLS: &str = "A URL is host:port, redis://[[user]:password@]host[:port], rediss://… for TLS, \
+    unix:///path, or redis+cluster://host:port[,host:port…].";
 
 /// Finds faults in servers and clients that speak the Redis protocol.
 #[derive(Parser)]
@@ -23,6 +29,7 @@ pub enum Cli {
 }
 
 #[derive(Args)]
+#[command(after_help = URLS)]
 pub struct DiffArgs {
     #[command(flatten)]
     pub pair: Pair,
@@ -37,6 +44,15 @@ pub struct DiffArgs {
     /// Leave out these commands, such as object,"xinfo stream"
     #[arg(long, value_name = "COMMANDS", value_delimiter = ',')]
     pub skip: Vec<String>,
+    /// Leave out the commands and options that came after this version, such as 7.2
+    #[arg(long, value_name = "VERSION")]
+    pub max_version: Option<String>,
+    /// In place of the search, test that keys, hash fields and blocking commands expire on time
+    #[arg(long, conflicts_with_all = ["commands", "out"])]
+    pub expiry: bool,
+    /// How early or late a deadline may be met
+    #[arg(long, value_name = "SECONDS", default_value = "0.05", value_parser = seconds, requires = "expiry")]
+    pub tolerance: Duration,
     /// Never switch to RESP3
     #[arg(long)]
     pub resp2_only: bool,
@@ -46,6 +62,7 @@ pub struct DiffArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = URLS)]
 pub struct ReplayArgs {
     /// The transcript
     pub file: PathBuf,
@@ -54,8 +71,9 @@ pub struct ReplayArgs {
 }
 
 #[derive(Args)]
+#[command(after_help = URLS)]
 pub struct ServerArgs {
-    #[arg(help = "The server to test: redis://[[user]:password@]host[:port], or host:port")]
+    /// The URL of the server to test
     pub url: String,
     #[command(flatten)]
     pub search: Search,
@@ -67,17 +85,19 @@ pub struct ServerArgs {
     pub flush: bool,
     #[command(flatten)]
     pub judging: Judging,
+    #[command(flatten)]
+    pub tls: TlsArgs,
 }
 
 #[derive(Args)]
 pub struct ServeArgs {
-    /// The port on 127.0.0.1, or 0 for a free one
+    /// The port on 127.0.0.1, or 0 for a free one. Further nodes take the ports after it
     #[arg(long, default_value_t = 0)]
     pub port: u16,
     /// Repeat the run that printed this seed [default: a random one]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// legal, illegal, all, or names such as split,push,truncate
+    /// legal, illegal, all, or names such as split,push,cut-reply
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "legal")]
     pub surprises: Vec<String>,
     /// The share of replies that meet a surprise
@@ -89,12 +109,60 @@ pub struct ServeArgs {
     /// Go on although the upstream server holds data
     #[arg(long, requires = "upstream")]
     pub flush: bool,
+    /// End the run after this time. A program that is still running then is a finding
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
     /// Log one JSON object a line
     #[arg(long)]
     pub json: bool,
-    /// A program to run with REDIS_URL set. Serving ends with it, and its failure is a finding
+    /// A program to run with REDIS_URL and REDIS_ADDR set. Serving ends with it, and its failure is a finding
     #[arg(last = true, value_name = "PROGRAM")]
     pub client: Vec<std::ffi::OsString>,
+    #[command(flatten)]
+    pub deployment: DeploymentArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Failovers, in place of surprises")]
+#[command(group = ArgGroup::new("nodes").conflicts_with_all(["surprises", "rate", "upstream"]))]
+pub struct DeploymentArgs {
+    /// Be a cluster of N primaries, or else 3, with a replica each
+    #[arg(long, value_name = "N", group = "nodes", num_args = 0..=1, default_missing_value = "3", value_parser = value_parser!(u8).range(3..=128))]
+    pub cluster: Option<u8>,
+    /// Be a primary, a replica and three sentinels
+    #[arg(long, group = "nodes")]
+    pub sentinel: bool,
+    /// Only these mishaps [default: all]
+    #[arg(
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        ignore_case = true,
+        requires = "nodes"
+    )]
+    pub mishaps: Vec<MishapKind>,
+    /// The mean time between two mishaps, and the mean length of one
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds, requires = "nodes")]
+    pub pace: Duration,
+    /// How long a node is silent before the others take it to be down
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds, requires = "nodes")]
+    pub node_timeout: Duration,
+}
+
+impl DeploymentArgs {
+    pub fn is_wanted(&self) -> bool {
+        self.cluster.is_some() || self.sentinel
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum MishapKind {
+    Failover,
+    Crash,
+    Restart,
+    Freeze,
+    Partition,
+    Migration,
 }
 
 #[derive(Args)]
@@ -111,19 +179,38 @@ pub struct ExplainArgs {
 
 #[derive(Args)]
 pub struct Pair {
-    #[arg(help = "The reference server: redis://[[user]:password@]host[:port], or host:port")]
+    /// The URL of the reference server
     pub first: String,
-    /// The server to test
+    /// The URL of the server to test
     pub second: String,
     /// Go on although a server holds data, and DELETE it all
     #[arg(long)]
     pub flush: bool,
     #[command(flatten)]
     pub judging: Judging,
+    #[command(flatten)]
+    pub tls: TlsArgs,
+}
+
+/// They have the names that redis-cli gives them.
+#[derive(Args)]
+pub struct TlsArgs {
+    /// For rediss://, trust the certificates in this PEM file in place of the system's
+    #[arg(long, value_name = "FILE")]
+    pub cacert: Option<PathBuf>,
+    /// For rediss://, show the server this PEM certificate
+    #[arg(long, value_name = "FILE", requires = "key")]
+    pub cert: Option<PathBuf>,
+    /// Its private key, in PKCS #8
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    pub key: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Judging {
+    /// Do not fail for the findings in this file: one a line, as a report gives them after `accept:`
+    #[arg(long, value_name = "FILE")]
+    pub accept: Option<PathBuf>,
     /// Take any two errors to be equal
     #[arg(long)]
     pub ignore_error_text: bool,
@@ -148,5 +235,6 @@ pub struct Search {
 fn seconds(text: &str) -> Result<Duration> {
     let duration = Duration::try_from_secs_f64(text.parse()?)?;
     anyhow::ensure!(!duration.is_zero(), "it must be above 0");
+    anyhow::ensure!(duration <= LONGEST_TIME, "it must be no more than a year");
     Ok(duration)
 }

@@ -2,23 +2,20 @@
 
 mod arguments;
 mod progress;
+mod serve;
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
-use std::thread;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use resp_fuzz::{
-    Diff, Event, Explanation, Finding, Probe, Report, Serve, Surprise, Target, Transcript,
-};
-use resp_server_mini::Server;
+use resp_fuzz::{Accepted, Diff, Explanation, Finding, Probe, Report, Target, Transcript};
 use serde_json::json;
 
-use self::arguments::{Cli, DiffArgs, ExplainArgs, Pair, ReplayArgs, ServeArgs, ServerArgs};
+use self::arguments::{Cli, DiffArgs, ExplainArgs, Judging, Pair, ReplayArgs, ServerArgs, TlsArgs};
 use self::progress::Progress;
 
 const LARGEST_FILE: u64 = 64 << 20;
@@ -28,7 +25,7 @@ fn main() -> ExitCode {
         Cli::Diff(args) => diff(&args),
         Cli::Replay(args) => replay(&args),
         Cli::Server(args) => server(&args),
-        Cli::Serve(args) => serve(&args),
+        Cli::Serve(args) => serve::run(&args),
         Cli::Explain(args) => explain(&args),
     };
     ExitCode::from(found.inspect_err(|error| eprintln!("error: {error:#}")).map_or(2, u8::from))
@@ -41,7 +38,13 @@ fn diff(args: &DiffArgs) -> Found {
     let mut diff = pair(&args.pair)?.commands(args.commands).resp2_only(args.resp2_only);
     diff = args.group.iter().fold(diff, Diff::group);
     diff = args.skip.iter().fold(diff, Diff::skip);
+    diff = args.max_version.iter().fold(diff, Diff::max_version);
     let seed = announce(args.search.seed);
+    let diff = diff.seed(seed).max_findings(args.search.max_findings);
+    if args.expiry {
+        let report = diff.tolerance(args.tolerance).run_expiry()?;
+        return conclude(&report, Some(seed), &[], args.pair.judging.json);
+    }
     let mut progress = Progress::new(args.commands)?;
     let mut files = Vec::new();
     // Each is saved as it is found, so that an interrupted run loses none.
@@ -52,7 +55,6 @@ fn diff(args: &DiffArgs) -> Found {
             files.push(saved.ok());
         }
     };
-    let diff = diff.seed(seed).max_findings(args.search.max_findings);
     let report = diff.run_with_progress(|report| {
         progress.show(report);
         save_new(report);
@@ -63,14 +65,13 @@ fn diff(args: &DiffArgs) -> Found {
 }
 
 fn replay(args: &ReplayArgs) -> Found {
-    let text = String::from_utf8(read(&args.file)?)
-        .with_context(|| format!("{} is not UTF-8", args.file.display()))?;
-    let report = pair(&args.pair)?.replay(&text.parse()?)?;
+    let report = pair(&args.pair)?.replay(&read_text(&args.file)?.parse()?)?;
     conclude(&report, None, &[], args.pair.judging.json)
 }
 
 fn server(args: &ServerArgs) -> Found {
-    let probe = Probe::new(args.url.parse::<Target>()?)
+    let probe = Probe::new(target(&args.url, &args.tls)?)
+        .accept(accepted(&args.judging)?)
         .cases(args.cases)
         .max_findings(args.search.max_findings)
         .ignore_error_text(args.judging.ignore_error_text)
@@ -81,55 +82,6 @@ fn server(args: &ServerArgs) -> Found {
     let report = probe.seed(seed).run_with_progress(|report| progress.show(report))?;
     drop(progress);
     conclude(&report, Some(seed), &[], args.judging.json)
-}
-
-fn serve(args: &ServeArgs) -> Found {
-    let surprises =
-        args.surprises.iter().map(|name| surprises(name)).collect::<Result<Vec<_>>>()?;
-    let (seed, json) = (announce(args.seed), args.json);
-    let built_in;
-    let upstream: Target = if let Some(url) = &args.upstream {
-        url.parse()?
-    } else {
-        built_in =
-            Server::builder().seed(seed).start().context("cannot start the built-in server")?;
-        built_in.addr().into()
-    };
-    let serve = Serve::new(upstream).port(args.port).allow_data(args.flush);
-    let serve = serve.seed(seed).rate(args.rate).surprises(surprises.concat());
-    let serving = serve.start(move |event| log(event, json))?;
-    let url = serving.url();
-    let greeting = if json { json!({ "url": url, "seed": seed }).to_string() } else { url.clone() };
-    writeln!(io::stdout(), "{greeting}")?;
-    let Some((program, arguments)) = args.client.split_first() else {
-        loop {
-            thread::park();
-        }
-    };
-    let status = Command::new(program).args(arguments).env("REDIS_URL", url).status();
-    Ok(!status.with_context(|| cannot("run", Path::new(program)))?.success())
-}
-
-fn surprises(name: &str) -> Result<Vec<Surprise>> {
-    Ok(match name.trim().to_lowercase().as_str() {
-        "all" => Surprise::all().collect(),
-        "legal" => Surprise::all().filter(|surprise| surprise.is_legal()).collect(),
-        "illegal" => Surprise::all().filter(|surprise| !surprise.is_legal()).collect(),
-        _ => vec![name.parse()?],
-    })
-}
-
-fn log(event: &Event, json: bool) {
-    let object = json!({
-        "connection": event.connection(),
-        "reply": event.reply(),
-        "surprise": event.surprise().to_string(),
-        "legal": event.surprise().is_legal(),
-        "detail": event.detail(),
-    });
-    let line = if json { object.to_string() } else { event.to_string() };
-    // Serving goes on if nobody reads the log.
-    let _ = writeln!(io::stdout(), "{line}");
 }
 
 fn explain(args: &ExplainArgs) -> Found {
@@ -148,9 +100,34 @@ fn explain(args: &ExplainArgs) -> Found {
 }
 
 fn pair(args: &Pair) -> Result<Diff> {
-    let diff = Diff::new(args.first.parse::<Target>()?, args.second.parse::<Target>()?);
-    let diff = diff.ignore_error_text(args.judging.ignore_error_text);
+    let diff = Diff::new(target(&args.first, &args.tls)?, target(&args.second, &args.tls)?);
+    let diff =
+        diff.accept(accepted(&args.judging)?).ignore_error_text(args.judging.ignore_error_text);
     Ok(diff.flush(args.flush).timeout(args.judging.timeout))
+}
+
+#[cfg(feature = "tls")]
+fn target(url: &str, tls: &TlsArgs) -> Result<Target> {
+    let mut target: Target = url.parse()?;
+    if let Some(roots) = &tls.cacert {
+        target = target.roots(read(roots)?)?;
+    }
+    if let (Some(chain), Some(key)) = (&tls.cert, &tls.key) {
+        target = target.identity(read(chain)?, read(key)?)?;
+    }
+    Ok(target)
+}
+
+#[cfg(not(feature = "tls"))]
+fn target(url: &str, tls: &TlsArgs) -> Result<Target> {
+    let is_plain = [&tls.cacert, &tls.cert, &tls.key].iter().all(|file| file.is_none());
+    ensure!(is_plain, "certificates need resp-fuzz built with `--features tls`");
+    Ok(url.parse()?)
+}
+
+fn accepted(args: &Judging) -> Result<Accepted> {
+    let Some(file) = &args.accept else { return Ok(Accepted::default()) };
+    read_text(file)?.parse().with_context(|| cannot("read", file))
 }
 
 fn announce(seed: Option<u64>) -> u64 {
@@ -164,13 +141,23 @@ fn conclude(report: &Report, seed: Option<u64>, files: &[Option<PathBuf>], json:
     let file = |index: usize| Some(files.get(index)?.as_ref()?.display().to_string());
     if json {
         let findings = report.findings().iter().enumerate().map(|(index, finding)| {
-            json!({ "title": finding.title(), "evidence": finding.evidence(), "file": file(index) })
+            json!({
+                "title": finding.title(),
+                "evidence": finding.evidence(),
+                "count": finding.count(),
+                "signatures": finding.signatures(),
+                "file": file(index),
+            })
         });
+        let accepted =
+            report.accepted().map(|(line, count)| json!({ "line": line, "count": count }));
         print(json!({
             "seed": seed,
             "sent": report.sent(),
             "findings": findings.collect::<Vec<_>>(),
             "left_out": report.left_out(),
+            "dropped": report.dropped(),
+            "accepted": accepted.collect::<Vec<_>>(),
         }))?;
     } else {
         print(report)?;
@@ -188,6 +175,10 @@ fn print(text: impl std::fmt::Display) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }
+}
+
+fn read_text(file: &Path) -> Result<String> {
+    String::from_utf8(read(file)?).with_context(|| format!("{} is not UTF-8", file.display()))
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
