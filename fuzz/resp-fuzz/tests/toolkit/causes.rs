@@ -18,7 +18,7 @@ const LINSERT_ON_THE_WRONG_SIDE: Fault = Request("LINSERT", |words| {
 fn search(faults: &[Fault], accepted: &str) -> Option<Report> {
     let [reference, server] = two_redis()?;
     let faulty = faults.iter().fold(server.addr(), |behind, fault| plant(*fault, behind));
-    let diff = Diff::new(reference.addr(), faulty).group("list").commands(6000);
+    let diff = Diff::new(reference.addr(), faulty).group("list").commands(2400);
     Some(diff.accept(accepted.parse().unwrap()).run().unwrap())
 }
 

@@ -66,7 +66,7 @@ fn a_password_is_used_and_never_printed() {
     let (folder, address) = (server.dir(), server.addr());
     assert_eq!(run(folder, &format!("server redis://:s%40cret@{address} --cases 200")).0, 0);
     for url in [format!("redis://:s3cret@{address}"), format!("rediss://:s3cret@{address}")] {
-        let (status, _, err) = run(folder, &format!("server {url}"));
+        let (status, _, err) = run(folder, &format!("server {url} --timeout 1"));
         assert!(status == 2 && !err.contains("s3cret"), "{err}");
     }
 }
