@@ -1,7 +1,7 @@
 //! What a handler has to work with.
 
 use super::{Error, Outcome, Reply};
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Expired, Keyspace};
 use crate::types::{Encodings, Kind};
 
 /// One run of one command. Its parts are fields, so that they can be borrowed together.
@@ -88,6 +88,12 @@ impl Call<'_> {
     #[inline]
     pub(crate) fn is_modern(&self) -> bool {
         self.encodings.compat.is_modern()
+    }
+
+    /// Whether the request is an effect, from a primary or from the append-only file. Those have
+    /// a few forms that no client may send.
+    pub(crate) fn is_replayed(&self) -> bool {
+        self.db.expired == Expired::Kept
     }
 
     pub(crate) fn wrong_arity(&self) -> Error {

@@ -37,7 +37,7 @@ mod prelude {
     pub(super) use super::{Args, Call, Error, Outcome, Parse};
     pub(super) type Command = super::spec::Command<super::Handler>;
     pub(super) type Family = super::spec::Family<super::Handler>;
-    pub(super) use crate::keyspace::{Class, Expiry};
+    pub(super) use crate::keyspace::{Class, Expiry, Removal};
     pub(super) use crate::structures::element::Element;
 }
 

@@ -132,6 +132,9 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "maxmemory" => .max_memory: Bytes(0, u64::MAX);
     Live "maxmemory-policy" => .eviction_policy: OneOf(Policy::NAMES);
     Live "maxmemory-samples" => .eviction_samples: Int(1, 64);
+    Live "lazyfree-lazy-eviction" => .lazy_free.eviction: YesNo;
+    Live "lazyfree-lazy-expire" => .lazy_free.expiry: YesNo;
+    Live "lazyfree-lazy-server-del" => .lazy_free.incidental: YesNo;
     Live "lfu-log-factor" => .lfu_log_factor: Int(0, INT_MAX);
     Live "lfu-decay-time" => .lfu_decay_minutes: Int(0, INT_MAX);
 

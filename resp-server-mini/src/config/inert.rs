@@ -29,9 +29,6 @@ const REPLICATION: Values =
 pub(crate) const INERT: &[Inert] = &[
     inert("activerehashing", "yes", Values::YesNo),
     inert("hz", "10", Values::Count),
-    inert("lazyfree-lazy-eviction", "no", Values::YesNo),
-    inert("lazyfree-lazy-expire", "no", Values::YesNo),
-    inert("lazyfree-lazy-server-del", "no", Values::YesNo),
     inert("lazyfree-lazy-user-del", "no", Values::YesNo),
     inert("lazyfree-lazy-user-flush", "no", Values::YesNo),
     inert("list-compress-depth", "0", Values::Count),

@@ -37,7 +37,7 @@ pub(crate) use self::sentinel::{Terms, is_service_name};
 pub(crate) use self::setting::Setting;
 use self::snapshots::Snapshots;
 pub(crate) use self::users::{DEFAULT_USER, User, Users, user_name};
-use crate::keyspace::Policy;
+use crate::keyspace::{LazyFree, Policy};
 use crate::types::{Encodings, string};
 
 /// Each field is the Redis directive in its comment, with Redis's default unless it says otherwise.
@@ -67,6 +67,7 @@ pub(crate) struct Config {
     pub(crate) eviction_policy: Policy,
     /// `maxmemory-samples`
     pub(crate) eviction_samples: usize,
+    pub(crate) lazy_free: LazyFree,
     /// `lfu-log-factor`
     pub(crate) lfu_log_factor: u64,
     /// `lfu-decay-time`
@@ -152,6 +153,7 @@ impl Default for Config {
             max_memory: 0,
             eviction_policy: Policy::NoEviction,
             eviction_samples: 5,
+            lazy_free: LazyFree::default(),
             lfu_log_factor: 10,
             lfu_decay_minutes: 1,
             busy_reply_threshold: 5000,

@@ -82,8 +82,7 @@ impl Engine {
             let has_changed = mem::take(&mut line.has_changed);
             let mut from_ticket = 0;
             while let Some(line) = self.sessions.waiters.lines.get_mut(database, &name) {
-                let kind =
-                    self.keyspace.within(database, |db| Some(db.quiet_slot(&name).entry()?.kind()));
+                let kind = self.keyspace.peek(database, &name).map(|entry| entry.kind());
                 let next = line.by_ticket.range(from_ticket..).next();
                 let Some((&ticket, &key)) =
                     next.filter(|_| kind.is_some() || line.waking_without_key > 0)

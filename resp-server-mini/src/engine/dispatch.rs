@@ -157,6 +157,8 @@ impl Engine {
         let (args, name, mut wait) =
             (Args::new(&request[command.name_len()..]), command.spec.name, None);
         let changes = self.keyspace.changes_by_commands();
+        let expired = self.treatment_of_expired(key, command);
+        let outer_expired = std::mem::replace(&mut self.keyspace.expired, expired);
         let outcome = match command.handler {
             Handler::Data(handler) => {
                 reply.compat = self.config.encodings.compat;
@@ -189,6 +191,8 @@ impl Engine {
             ),
             Handler::Help => self.help(command, reply),
         };
+        self.keyspace.unhide();
+        self.keyspace.expired = outer_expired;
         let outcome = reply.finish(start, outcome);
         if self.keyspace.effects.are_wanted {
             self.log_effect(key, (command, request), changes, origin);

@@ -5,8 +5,8 @@ use resp_codec::{Encoder, Protocol};
 use super::dispatch::Origin;
 use super::table::Command;
 use super::{ClientKey, Engine};
-use crate::commands::spec::{ANY_KEYS, RUNS_COMMANDS};
-use crate::keyspace::Effect;
+use crate::commands::spec::{ANY_KEYS, MAY_WRITE, RUNS_COMMANDS, WRITE};
+use crate::keyspace::{Effect, Expired};
 
 /// Turns effects into the requests that one reader gets.
 #[derive(Debug, Default)]
@@ -51,6 +51,20 @@ impl Engine {
         self.keyspace.effects.are_wanted = self.replication.reads_effects();
     }
 
+    /// What a client's command is to do about keys and fields that have expired.
+    #[inline]
+    pub(super) fn treatment_of_expired(&self, key: ClientKey, command: &Command) -> Expired {
+        if self.sessions.clients[key].is_primary {
+            Expired::Kept
+        } else if (self.primary().is_some() || self.sessions.holds.is_paused())
+            && !command.spec.is(WRITE)
+        {
+            Expired::Hidden
+        } else {
+            Expired::Removed
+        }
+    }
+
     /// Logs the request of a command that has just run, if that is its effect. `changes` is the
     /// count from before it ran.
     pub(super) fn log_effect(
@@ -62,6 +76,7 @@ impl Engine {
     ) {
         if self.keyspace.changes_by_commands() != changes
             && !self.keyspace.effects.is_rewritten
+            && command.spec.is(WRITE | MAY_WRITE)
             && !command.spec.is(RUNS_COMMANDS)
         {
             self.keyspace.propagate(|words| _ = words.all(request));

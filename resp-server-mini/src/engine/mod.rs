@@ -157,6 +157,7 @@ impl Engine {
         access.by_modification = self.config.eviction_policy.is_by_modification();
         access.log_factor = self.config.lfu_log_factor;
         access.decay_minutes = self.config.lfu_decay_minutes;
+        self.keyspace.effects.lazy_free = self.config.lazy_free;
         self.replication.set_backlog_size(self.config.replication.backlog_size);
         self.sessions.limits = self.config.clients;
         self.sessions.limit_tracked_keys();

@@ -8,7 +8,7 @@ use std::{io, mem};
 
 use super::{Disk, Engine};
 use crate::commands::{Error, Outcome};
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Expired, Keyspace};
 use crate::rdb;
 
 /// How long the `save` rules wait after a failure, as in Redis.
@@ -68,8 +68,11 @@ impl Engine {
     /// Replaces all keys and function libraries with a snapshot's, or else changes nothing.
     pub(crate) fn load_snapshot(&mut self, bytes: &[u8]) -> Result<(), rdb::Error> {
         self.entered(|engine| {
+            // A replica waits to be told of an expiry, and a primary has to tell.
+            let keeps_expired = engine.primary().is_some() || engine.replication.reads_effects();
+            let expired = if keeps_expired { Expired::Kept } else { Expired::Removed };
             let rdb::Contents { keyspace, libraries, expired_keys } =
-                rdb::load(bytes, &engine.keyspace, &engine.config.encodings)?;
+                rdb::load(bytes, &engine.keyspace, expired, &engine.config.encodings)?;
             engine.load_libraries(&libraries)?;
             let databases = 0..engine.config.databases;
             engine.flush(databases.clone());
@@ -96,7 +99,9 @@ impl Engine {
         self.entered(|engine| {
             engine.load_file(path)?;
             // The loader leaves out expired keys, but not expired fields.
-            engine.keyspace.expire_due(usize::MAX);
+            if engine.primary().is_none() {
+                engine.keyspace.expire_due(usize::MAX);
+            }
             engine.settle();
             Ok(())
         })

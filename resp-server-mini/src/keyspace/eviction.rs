@@ -6,7 +6,7 @@
 //! The samples come from a cursor that sweeps the table, so no key hides for long and a bucket's
 //! keys cost one lookup. Only if some keys are exempt are they drawn at random, by their deadlines.
 
-use super::{Access, Class, Database, Keyspace};
+use super::{Access, Class, Database, Keyspace, Removal};
 use crate::structures::dict::{Hash, Keyed};
 use crate::types::Entry;
 
@@ -157,7 +157,8 @@ impl Keyspace {
             let mut slot = keyspace.quiet_slot(&key);
             slot.take();
             slot.changed(Class::Evicted, "evicted");
-            keyspace.propagate_own(1, |words| _ = words.add("DEL").add(&key));
+            let name = keyspace.effects.lazy_free.command(Removal::Eviction);
+            keyspace.propagate_own(1, |words| _ = words.add(name).add(&key));
         });
         true
     }

@@ -1,8 +1,27 @@
 //! Removing what has expired: lazily when a key is looked for, and actively, soonest first.
 
-use super::{Class, Database, Keyspace, Slot};
+use super::{Class, Database, Keyspace, Removal, Slot};
 use crate::structures::dict::Keyed;
-use crate::types::Entry;
+use crate::types::hash::{Hash, TakenField};
+use crate::types::{Collection, Entry, Stored};
+
+/// What becomes of the keys and fields that a command finds past their deadlines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Expired {
+    Removed,
+    /// They are taken out for the command, and put back by [`Keyspace::unhide`]. That is for reads
+    /// on a replica or during a pause, which must leave the data as it is.
+    Hidden,
+    /// They count as live. That is for a command from a primary or from the append-only file: it
+    /// met them alive when it first ran, and a later one removes them.
+    Kept,
+}
+
+/// What has been taken out for the running command.
+pub(super) enum Hidden {
+    Key { database: usize, entry: Entry },
+    Fields { database: usize, key: Vec<u8>, fields: Vec<TakenField> },
+}
 
 impl Slot<'_> {
     /// Removes the key if it has expired, or else up to `limit` of its elements that have. Says
@@ -21,15 +40,26 @@ impl Slot<'_> {
 
     #[cold]
     fn expire_key(&mut self) -> usize {
+        match self.keyspace.expired {
+            Expired::Removed => {}
+            Expired::Hidden => return self.hide_key(),
+            Expired::Kept => return 0,
+        }
         self.take();
         self.keyspace.stats.expired_keys += 1;
         self.changed(Class::Expired, "expired");
-        self.keyspace.propagate_own(1, |words| _ = words.add("DEL").add(self.key));
+        let name = self.keyspace.effects.lazy_free.command(Removal::Expiry);
+        self.keyspace.propagate_own(1, |words| _ = words.add(name).add(self.key));
         1
     }
 
     #[cold]
     fn expire_elements(&mut self, limit: usize) -> usize {
+        match self.keyspace.expired {
+            Expired::Removed => {}
+            Expired::Hidden => return self.hide_fields(),
+            Expired::Kept => return 0,
+        }
         let (now, before) = (self.now(), self.marks());
         let Some(value) = self.entry_mut().and_then(Entry::object_mut) else { return 0 };
         let (names, left) = value.expire_elements(now, limit);
@@ -41,7 +71,36 @@ impl Slot<'_> {
         if left == 0 {
             self.delete();
         }
+        self.keyspace.own_changes += 1 + u64::from(left == 0);
+        for name in &names {
+            self.keyspace.propagate_own(0, |words| _ = words.add("HDEL").add(self.key).add(name));
+        }
         expired
+    }
+
+    fn hide_key(&mut self) -> usize {
+        let (database, entry) = (self.keyspace.selected, self.take());
+        self.keyspace.hidden.extend(entry.map(|entry| Hidden::Key { database, entry }));
+        1
+    }
+
+    fn hide_fields(&mut self) -> usize {
+        let now = self.now();
+        let taken = self.edit_hash(|hash| (hash.take_expired(now), hash.len()));
+        let Some((fields, left)) = taken else { return 0 };
+        let (database, key, count) = (self.keyspace.selected, self.key.to_vec(), fields.len());
+        self.keyspace.hidden.push(Hidden::Fields { database, key, fields });
+        if left == 0 {
+            self.hide_key();
+        }
+        count
+    }
+
+    fn edit_hash<R>(&mut self, edit: impl FnOnce(&mut Hash) -> R) -> Option<R> {
+        let before = self.marks();
+        let result = edit(Hash::from_value_mut(self.entry_mut()?.object_mut()?)?);
+        self.remark(before);
+        Some(result)
     }
 }
 
@@ -71,6 +130,32 @@ impl Database {
 }
 
 impl Keyspace {
+    /// Whether the running command is to treat `deadline` as over.
+    #[inline]
+    pub(crate) fn has_passed(&self, deadline: i64) -> bool {
+        deadline <= self.now && self.expired != Expired::Kept
+    }
+
+    /// Puts back what [`Expired::Hidden`] has taken out.
+    #[inline]
+    pub(crate) fn unhide(&mut self) {
+        while let Some(hidden) = self.hidden.pop() {
+            self.put_back(hidden);
+        }
+    }
+
+    #[cold]
+    fn put_back(&mut self, hidden: Hidden) {
+        match hidden {
+            Hidden::Key { database, entry } => self.within(database, |keyspace| {
+                Slot::find_even_expired(keyspace, &Vec::from(entry.key())).add(entry);
+            }),
+            Hidden::Fields { database, key, fields } => self.within(database, |keyspace| {
+                Slot::find_even_expired(keyspace, &key).edit_hash(|hash| hash.put_back(&fields));
+            }),
+        }
+    }
+
     /// When the next key or element expires.
     pub(crate) fn next_deadline(&self) -> Option<i64> {
         self.databases.iter().filter_map(Database::next_deadline).min()

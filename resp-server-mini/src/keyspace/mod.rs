@@ -2,7 +2,7 @@
 //!
 //! Every way to a key first removes it, or its fields, if they have expired, so a command never
 //! sees what is past its deadline. A deadline is in Unix milliseconds, and has passed once the
-//! time is equal to it.
+//! time is equal to it. A replica must not remove anything by itself: see [`Expired`].
 
 mod access;
 mod database;
@@ -16,9 +16,11 @@ mod writer;
 
 pub(crate) use self::access::Access;
 pub(crate) use self::database::Database;
-pub(crate) use self::effects::{Effect, Effects, Readers};
+pub(crate) use self::effects::{Effect, Effects, LazyFree, Readers, Removal, Words};
 use self::eviction::Evictor;
 pub(crate) use self::eviction::Policy;
+pub(crate) use self::expiry::Expired;
+use self::expiry::Hidden;
 pub(crate) use self::hash_slots::{HASH_SLOTS, hash_slot, tagged_slot};
 pub(crate) use self::notices::{Class, Notice, Notices};
 pub(crate) use self::slot::{Expiry, Slot};
@@ -50,6 +52,9 @@ pub(crate) struct Keyspace {
     changes: u64,
     /// Those of them that no command made.
     own_changes: u64,
+    /// What the running command does about what has expired.
+    pub(crate) expired: Expired,
+    hidden: Vec<Hidden>,
     evictor: Evictor,
     pub(crate) access: Access,
     pub(crate) notices: Notices,
@@ -66,6 +71,8 @@ impl Keyspace {
             now: 0,
             changes: 0,
             own_changes: 0,
+            expired: Expired::Removed,
+            hidden: Vec::new(),
             effects: Effects::default(),
             evictor: Evictor::new(seed),
             access: Access::new(seed),
@@ -135,9 +142,14 @@ impl Keyspace {
         Slot::find(self, key)
     }
 
+    /// A key of any database, unless it has expired. It changes nothing.
+    pub(crate) fn peek(&self, database: usize, key: &[u8]) -> Option<&Entry> {
+        self.databases[database].keys().get(key).filter(|entry| !entry.has_expired(self.now))
+    }
+
     /// Whether database 0 has a key that has not expired. It changes nothing.
     pub(crate) fn is_live(&self, key: &[u8]) -> bool {
-        self.databases[0].keys().get(key).is_some_and(|entry| !entry.has_expired(self.now))
+        self.peek(0, key).is_some()
     }
 
     /// Reads a key of any type.
@@ -235,8 +247,7 @@ impl Keyspace {
         self.notices.push(Notice { database: self.selected, key, class, event, is_write: true });
     }
 
-    /// Has the `save` rules count a write that gives no notice.
-    #[cfg(feature = "lua")]
+    /// Has the `save` rules and the effect log count a write that gives no notice.
     pub(crate) fn count_change(&mut self) {
         self.changes += 1;
     }

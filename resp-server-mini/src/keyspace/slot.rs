@@ -1,7 +1,7 @@
 //! The place of one key, found once and then read and written with no further lookup.
 
 use super::database::Marks;
-use super::{Access, Class, Keyspace, WrongType};
+use super::{Access, Class, Keyspace, Removal, WrongType};
 use crate::structures::dict::{Hash, Place};
 use crate::structures::element::Element;
 use crate::structures::sds::Sds;
@@ -173,7 +173,7 @@ impl<'a> Slot<'a> {
     }
 
     #[inline]
-    fn add(&mut self, entry: Entry) {
+    pub(super) fn add(&mut self, entry: Entry) {
         let database = self.keyspace.database_mut();
         database.note_added(self.key);
         database.remark(self.hash, Marks::default(), Marks::of(&entry));
@@ -186,14 +186,26 @@ impl<'a> Slot<'a> {
         self.remark(before);
     }
 
-    /// Sets the key's deadline, or deletes the key if that has passed, and reports which.
-    pub(crate) fn expire_at(&mut self, deadline: i64) {
-        if deadline <= self.now() {
-            self.delete();
-        } else {
+    /// See [`Keyspace::has_passed`].
+    pub(crate) fn has_passed(&self, deadline: i64) -> bool {
+        self.keyspace.has_passed(deadline)
+    }
+
+    /// Sets the key's deadline and reports that. If it has passed, deletes the key, and reports and
+    /// propagates that. Says whether the key stays.
+    pub(crate) fn expire_at(&mut self, deadline: i64) -> bool {
+        if !self.has_passed(deadline) {
             self.set_deadline(Some(deadline));
             self.changed(Class::Generic, "expire");
+        } else if self.delete() {
+            self.propagate_removal(Removal::Expiry);
         }
+        self.exists()
+    }
+
+    /// See [`Keyspace::count_change`].
+    pub(crate) fn count_change(&mut self) {
+        self.keyspace.count_change();
     }
 
     /// Removes the key's deadline and reports that. Says whether it had one.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::database::Marks;
-use super::{Class, Slot, WrongType};
+use super::{Class, Slot, Words, WrongType};
 use crate::types::{Encodings, Entry, Stored};
 
 /// Derefs to the collection. The command calls [`Self::changed`] once it has written. When the
@@ -81,7 +81,13 @@ impl<'a, T: Stored> Writer<'a, T> {
         self.slot.announce(T::KIND.into(), event);
     }
 
-    /// Counts writes that matter only to the next snapshot.
+    /// See [`Slot::propagate`].
+    #[inline]
+    pub(crate) fn propagate(&mut self, name: &str, write: impl FnOnce(&mut Words)) {
+        self.slot.propagate(name, write);
+    }
+
+    /// Counts writes that matter only to the next snapshot and to the effect log.
     pub(crate) fn count_changes(&mut self, count: usize) {
         self.slot.keyspace.changes += count as u64;
     }

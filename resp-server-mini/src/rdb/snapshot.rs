@@ -7,7 +7,7 @@ use super::input::Input;
 use super::output::Output;
 use super::{CHECKSUM, Usage, Version, read, tag, write};
 use crate::Compat;
-use crate::keyspace::{Access, Keyspace};
+use crate::keyspace::{Access, Expired, Keyspace};
 use crate::structures::dict::Keyed;
 use crate::types::Encodings;
 
@@ -69,14 +69,21 @@ pub(crate) fn save<'a>(
 }
 
 /// Reads a whole snapshot into a new keyspace that is fit to replace `current`.
-pub(crate) fn load(bytes: &[u8], current: &Keyspace, encodings: &Encodings) -> Result<Contents> {
+pub(crate) fn load(
+    bytes: &[u8],
+    current: &Keyspace,
+    expired: Expired,
+    encodings: &Encodings,
+) -> Result<Contents> {
     let mut input = Input::new(bytes);
     let version = header(&mut input)?;
     // Its time stays at 0, so that nothing expires while it is filled.
     let keyspace = Keyspace::new(current.databases().len(), encodings.seed);
     let contents = Contents { keyspace, libraries: Libraries::default(), expired_keys: 0 };
     let (deadline, usage) = Default::default();
-    let mut loader = Loader { input, version, current, encodings, contents, deadline, usage };
+    let keeps_expired = expired == Expired::Kept;
+    let mut loader =
+        Loader { input, version, current, keeps_expired, encodings, contents, deadline, usage };
     loop {
         match loader.input.byte()? {
             tag::END => break,
@@ -112,6 +119,7 @@ struct Loader<'a> {
     input: Input<'a>,
     version: Version,
     current: &'a Keyspace,
+    keeps_expired: bool,
     encodings: &'a Encodings,
     contents: Contents,
     /// Of the next key.
@@ -167,7 +175,7 @@ impl Loader<'_> {
         let entry = read::value(&mut self.input, tag, &key, self.version, self.encodings);
         // Old versions of Redis could write an empty collection.
         let Some(mut entry) = entry.map_err(|error| error.in_key(&key))? else { return Ok(()) };
-        if deadline.is_some_and(|deadline| deadline <= self.current.now()) {
+        if deadline.is_some_and(|deadline| self.current.now() >= deadline) && !self.keeps_expired {
             self.contents.expired_keys += 1;
             return Ok(());
         }

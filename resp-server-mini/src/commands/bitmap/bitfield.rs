@@ -157,6 +157,9 @@ fn bitfield(call: &mut Call, mut args: Args) -> Outcome {
     }
     if has_changed {
         slot.changed(Class::String, "setbit");
+    } else if grows {
+        // Every write has overflowed, but the string has been padded for them.
+        slot.count_change();
     }
     Ok(())
 }

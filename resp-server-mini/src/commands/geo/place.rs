@@ -24,10 +24,20 @@ fn geoadd(call: &mut Call, mut args: Args) -> Outcome {
     if places.is_empty() || !rest.is_empty() || (options.only_new && options.only_existing) {
         return Err(Error::SYNTAX);
     }
+    let (sent_options, changes) =
+        (&call.request[2..call.request.len() - args.len()], call.db.changes_by_commands());
     let scored = places
         .iter()
         .map(|&[longitude, latitude, member]| Ok((member, point([longitude, latitude])?.score())));
-    add_all(call, key, &scored.collect::<Outcome<Vec<_>>>()?, options)
+    let scored = scored.collect::<Outcome<Vec<_>>>()?;
+    add_all(call, key, &scored, options)?;
+    if call.db.changes_by_commands() != changes {
+        call.db.propagate(|words| {
+            words.add("ZADD").add(key).all(sent_options);
+            scored.iter().for_each(|&(member, score)| _ = words.int(score as i64).add(member));
+        });
+    }
+    Ok(())
 }
 
 fn geopos(call: &mut Call, mut args: Args) -> Outcome {

@@ -5,7 +5,7 @@ use super::fields::{self, AmongOptions};
 use super::read::value;
 use crate::commands::prelude::*;
 use crate::commands::time::Unit::{self, Ex, ExAt, Px, PxAt};
-use crate::keyspace::Writer;
+use crate::keyspace::{Keyspace, Writer};
 use crate::types::hash::Hash;
 
 const SETS: Flags = WRITE | FAST | MODERN;
@@ -54,8 +54,9 @@ enum Change {
 }
 
 impl Change {
-    fn to(deadline: i64, now: i64) -> Self {
-        if deadline <= now { Self::Delete } else { Self::Set(deadline) }
+    fn to(deadline: i64, db: &Keyspace) -> Self {
+        // A hash takes a deadline of 0 to mean none.
+        if db.has_passed(deadline) { Self::Delete } else { Self::Set(deadline.max(1)) }
     }
 
     fn apply(self, hash: &mut Hash, name: &[u8]) {
@@ -75,16 +76,20 @@ impl Change {
     }
 
     /// Applies it to each field of which `judge` says so, given the field's deadline, and reports
-    /// that. `answer` hears of each name in turn: its value, if any, and the outcome.
-    fn apply_to_all(
+    /// that. `answer` hears of each name in turn: its value, if any, and the outcome. Gives the
+    /// fields that have changed.
+    fn apply_to_all<'a>(
         self,
         hash: Option<Writer<Hash>>,
-        names: &[&[u8]],
+        names: &[&'a [u8]],
         judge: impl Fn(Option<i64>) -> i64,
         mut answer: impl FnMut(Option<Element>, i64),
-    ) {
-        let Some(mut hash) = hash else { return names.iter().for_each(|_| answer(None, NO_FIELD)) };
+    ) -> Changed<'a> {
         let mut changed = Changed::new();
+        let Some(mut hash) = hash else {
+            names.iter().for_each(|_| answer(None, NO_FIELD));
+            return changed;
+        };
         for name in names {
             let item = hash.get(name);
             let outcome = item.map_or(NO_FIELD, |item| judge(item.deadline));
@@ -94,7 +99,28 @@ impl Change {
                 changed.push(name);
             }
         }
-        hash.changed_fields(self.event(), changed);
+        hash.changed_fields(self.event(), changed.iter().copied());
+        changed
+    }
+
+    /// Logs it for these fields, under `condition` if it sets a deadline.
+    fn propagate(self, db: &mut Keyspace, key: &[u8], condition: Option<&str>, names: &[&[u8]]) {
+        let count = names.len() as i64;
+        match self {
+            _ if names.is_empty() => {}
+            Self::Set(deadline) => db.propagate(|words| {
+                words.add("HPEXPIREAT").add(key).int(deadline).all(condition);
+                words.add("FIELDS").int(count).all(names);
+            }),
+            Self::Clear => db.propagate(|words| {
+                words.add("HPERSIST").add(key).add("FIELDS").int(count).all(names);
+            }),
+            Self::Delete => {
+                for name in names {
+                    db.propagate(|words| _ = words.add("HDEL").add(key).add(name));
+                }
+            }
+        }
     }
 }
 
@@ -105,20 +131,21 @@ fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
         cut_short: Error::new("ERR FIELDS requires at least numfields and one field argument"),
         bad_count: Error::new("ERR Parameter `numFields` should be greater than 0"),
     };
+    const CONDITIONS: [&str; 4] = ["NX", "XX", "GT", "LT"];
     let [key, amount] = args.take()?;
-    let (deadline, now) = (field_deadline(call, unit, amount), call.db.now());
+    let deadline = field_deadline(call, unit, amount).map(|at| (at, Change::to(at, call.db)));
     let mut hash = call.db.write::<Hash>(key)?;
-    let deadline = deadline?;
+    let (deadline, change) = deadline?;
     let mut conditions = [false; 4];
     let names = FIELDS.read(args, |option, _| {
-        let position = ["NX", "XX", "GT", "LT"].iter().position(|&name| name == option);
+        let position = CONDITIONS.iter().position(|&name| name == option);
         Ok(position.inspect(|&position| conditions[position] = true).is_some())
     })?;
     if conditions.iter().filter(|&&is_given| is_given).count() > 1 {
         return Err(Error::new("ERR Multiple condition flags specified"));
     }
 
-    let ([nx, xx, gt, lt], change) = (conditions, Change::to(deadline, now));
+    let [nx, xx, gt, lt] = conditions;
     let judge = |current| match current {
         // A field with no deadline lives longer than any that has one.
         None if xx || gt => REFUSED,
@@ -130,7 +157,9 @@ fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
     };
     hash.iter_mut().for_each(|hash| hash.allow_deadlines());
     call.reply.array(names.len());
-    change.apply_to_all(hash, names, judge, |_, outcome| call.reply.put(outcome));
+    let changed = change.apply_to_all(hash, names, judge, |_, outcome| call.reply.put(outcome));
+    let condition = conditions.iter().position(|&is_given| is_given).map(|at| CONDITIONS[at]);
+    change.propagate(call.db, key, condition, &changed);
     Ok(())
 }
 
@@ -191,7 +220,7 @@ impl<'a> Timed<'a> {
                 None => has_alternative = true,
                 Some(unit) => {
                     let amount = args.optional().ok_or(Error::new("ERR missing expire time"))?;
-                    change = Some(Change::to(field_deadline(call, unit, amount)?, call.db.now()));
+                    change = Some(Change::to(field_deadline(call, unit, amount)?, call.db));
                 }
             }
             Ok(true)
@@ -222,7 +251,9 @@ fn hgetex(call: &mut Call, mut args: Args) -> Outcome {
     }
     call.reply.array(names.len());
     let change = change.unwrap_or(Change::Clear);
-    change.apply_to_all(hash, names, judge, |value, _| call.reply.put(value));
+    let changed = change.apply_to_all(hash, names, judge, |value, _| call.reply.put(value));
+    let logged = if changed.is_empty() || change == Change::Delete { &changed } else { names };
+    change.propagate(call.db, key, None, logged);
     Ok(())
 }
 
@@ -252,7 +283,15 @@ fn hsetex(call: &mut Call, mut args: Args) -> Outcome {
     }
     hash.changed_fields("hset", names.clone());
     if let Some(change) = timed.change {
-        hash.changed_fields(change.event(), names);
+        hash.changed_fields(change.event(), names.clone());
+    }
+    match timed.change {
+        Some(Change::Set(deadline)) => hash.propagate("HSETEX", |words| {
+            words.all(must_exist.map(|must_exist| if must_exist { "FXX" } else { "FNX" }));
+            words.add("PXAT").int(deadline).add("FIELDS").int(pairs.len() as i64).all(timed.fields);
+        }),
+        Some(_) => names.for_each(|name| hash.propagate("HDEL", |words| _ = words.add(name))),
+        None => {}
     }
     call.reply.send(true)
 }

@@ -93,6 +93,12 @@ fn hincrbyfloat(call: &mut Call, mut args: Args) -> Outcome {
     let old = old.ok_or(Error::new("ERR hash value is not a float"))?;
     let sum = old.checked_add(increment).ok_or(Error::NOT_FINITE)?.to_text();
     set_one(&mut hash, [name, sum.as_bytes()], "hincrbyfloat", call.encodings);
+    // Another machine's arithmetic could round otherwise.
+    let (command, options) = match call.encodings.compat.is_modern() {
+        true => ("HSETEX", &["KEEPTTL", "FIELDS", "1"][..]),
+        false => ("HSET", &[][..]),
+    };
+    hash.propagate(command, |words| _ = words.all(options).add(name).add(&sum));
     call.reply.send(sum)
 }
 
@@ -111,8 +117,10 @@ fn hgetdel(call: &mut Call, mut args: Args) -> Outcome {
     call.reply.list(values)?;
     // Fields that the reply cannot carry stay in the hash.
     call.reply.make_room(0)?;
-    if let Some(mut hash) = hash {
-        delete(&mut hash, names);
+    if let Some(mut hash) = hash
+        && delete(&mut hash, names) > 0
+    {
+        hash.propagate("HDEL", |words| _ = words.all(names));
     }
     Ok(())
 }

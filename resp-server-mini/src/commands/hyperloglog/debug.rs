@@ -20,7 +20,7 @@ fn pfdebug(call: &mut Call, mut args: Args) -> Outcome {
     let mut slot = call.db.slot(key);
     let mut counter = edit(&mut slot)?;
     let was_dense = counter.view().is_dense();
-    match &*subcommand {
+    let outcome = match &*subcommand {
         "ENCODING" => call.reply.status(if was_dense { "dense" } else { "sparse" }),
         "DECODE" if was_dense => Err(Error::new("ERR HLL encoding is not sparse")),
         "DECODE" => call.reply.send(counter.view().runs().map(spell).collect::<Vec<_>>().join(" ")),
@@ -33,7 +33,11 @@ fn pfdebug(call: &mut Call, mut args: Args) -> Outcome {
             call.reply.list(counter.view().registers()?.iter().map(|&value| i64::from(value)))
         }
         _ => Err(Error::quoting("ERR Unknown PFDEBUG subcommand '", subcommand.sent, "'")),
+    };
+    if counter.view().is_dense() != was_dense {
+        slot.count_change();
     }
+    outcome
 }
 
 fn spell(run: Run) -> String {

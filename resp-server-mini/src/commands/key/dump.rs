@@ -74,14 +74,21 @@ fn restore(call: &mut Call, mut args: Args) -> Outcome {
     entry.set_deadline(deadline);
     entry.set_access(options.usage.word(call.db));
 
-    if entry.has_expired(now) {
+    if deadline.is_some_and(|deadline| call.db.has_passed(deadline)) {
         call.db.stats.expired_keys += u64::from(call.is_modern());
-        call.db.quiet_slot(key).delete();
+        if call.db.quiet_slot(key).delete() {
+            call.db.propagate_removal(key, Removal::Incidental);
+        }
     } else {
         let mut slot = call.db.quiet_slot(key);
         let replaced = slot.insert(entry);
         slot.changed(Class::Generic, "restore");
         slot.announce_overwriting(replaced);
+        if let Some(deadline) = deadline.filter(|_| !options.is_absolute) {
+            slot.propagate("RESTORE", |words| {
+                words.int(deadline).add(payload).all(args.rest()).add("ABSTTL");
+            });
+        }
     }
     call.reply.ok()
 }

@@ -21,6 +21,7 @@ pub(super) const COMMANDS: &[Command] = &[
 
 fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
     let [key, amount] = args.take()?;
+    let options = args.rest();
     let (mut nx, mut xx, mut gt, mut lt) = (false, false, false, false);
     while let Some(option) = args.keyword() {
         match &*option {
@@ -48,8 +49,8 @@ fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
         None => !xx && !gt,
         Some(current) => !nx && (!gt || deadline > current) && (!lt || deadline < current),
     });
-    if applies {
-        slot.expire_at(deadline);
+    if applies && slot.expire_at(deadline) && unit != PxAt {
+        slot.propagate("PEXPIREAT", |words| _ = words.int(deadline).all(options));
     }
     call.reply.send(applies)
 }

@@ -34,17 +34,21 @@ fn scan(call: &mut Call, mut args: Args) -> Outcome {
     let (keys, now) = (call.db.database().keys(), call.db.now());
     let (cursor, mut entries) =
         scan.collect(|cursor, entries| keys.scan(cursor, |entry| entries.push(entry)));
+    entries.retain(|entry| scan.matches(entry.key()));
+    let expired = entries.extract_if(.., |entry| entry.has_expired(now));
+    let expired: Vec<_> = expired.map(|entry| entry.key().to_vec()).collect();
     entries.retain(|entry| {
-        let has_kind =
-            kind.is_none_or(|kind| kind.eq_ignore_ascii_case(entry.kind().name().as_bytes()));
-        has_kind && !entry.has_expired(now) && scan.matches(entry.key())
+        kind.is_none_or(|kind| kind.eq_ignore_ascii_case(entry.kind().name().as_bytes()))
     });
     Scan::start_reply(call.reply, cursor);
-    call.reply.list(entries.into_iter().map(Keyed::key))
+    call.reply.list(entries.into_iter().map(Keyed::key))?;
+    // Looking an expired key up removes it.
+    expired.iter().for_each(|key| _ = call.db.quiet_slot(key));
+    Ok(())
 }
 
 fn randomkey(call: &mut Call, _: Args) -> Outcome {
-    // Each miss removes an expired key, so this ends.
+    // Each miss removes or hides an expired key, so this ends.
     while let Some(key) =
         call.db.database().keys().random(call.rng).map(|entry| entry.key().to_vec())
     {

@@ -230,8 +230,18 @@ fn sort(call: &mut Call, mut args: Args, may_store: bool) -> Outcome {
     };
     let values = values.map(|value| value.unwrap_or(Element::Bytes(b"")));
     ensure_storable(values.clone(), &elements)?;
+    // Only here can two elements rank the same, and another server could order them otherwise.
+    let may_tie = options.is_alpha && matches!(options.by, Some(Pattern::Key { .. }));
+    let spelled: Vec<_> = match may_tie && call.db.effects.are_wanted {
+        true => values.clone().map(Element::to_vec).collect(),
+        false => Vec::new(),
+    };
     let list = List::from_elements(values, call.encodings);
     call.db.store(destination, list, "sortstore");
+    if !spelled.is_empty() {
+        call.db.propagate_removal(destination, Removal::Incidental);
+        call.db.propagate_elements("RPUSH", destination, &spelled);
+    }
     call.reply.send(len)
 }
 

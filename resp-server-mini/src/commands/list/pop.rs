@@ -52,6 +52,12 @@ fn pop_from(
     if taken > 0 {
         list.trim(end, taken, call.encodings);
         list.changed_elements(event(end), taken);
+        if with_key {
+            let name = if end == Head { "LPOP" } else { "RPOP" };
+            list.propagate(name, |words| {
+                count.into_iter().for_each(|_| _ = words.int(taken as i64))
+            });
+        }
     }
     Ok(true)
 }
@@ -163,7 +169,12 @@ fn blmove(call: &mut Call, mut args: Args) -> Outcome {
     let request = Move::parse(&mut args)?;
     let deadline = timeout_in_seconds(args.next()?, call.db.now())?;
     match request.run(call)? {
-        true => Ok(()),
+        true => {
+            let name = if call.name == "blmove" { "LMOVE" } else { "RPOPLPUSH" };
+            let without_timeout = &call.request[1..call.request.len() - 1];
+            call.db.propagate(|words| _ = words.add(name).all(without_timeout));
+            Ok(())
+        }
         false if call.may_block => call.block(Wait::new(&[request.source], Kind::List, deadline)),
         // Not the null array that a timeout gives.
         false => call.reply.null(),

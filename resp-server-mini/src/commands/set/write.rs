@@ -80,6 +80,7 @@ fn spop(call: &mut Call, mut args: Args) -> Outcome {
     call.reply.make_room(0)?;
     set.remove(Element::Bytes(&member));
     set.changed("spop");
+    set.propagate("SREM", |words| _ = words.add(&member));
     Ok(())
 }
 
@@ -88,8 +89,9 @@ fn pop_several(call: &mut Call, key: &[u8], count: usize) -> Outcome {
         return write_members(call.reply, None);
     };
     let count = count.min(set.len());
+    let mut popped = Vec::new();
     if count < set.len() {
-        let mut popped = Vec::with_capacity(count);
+        popped.reserve(count);
         set.pop_random(count, call.rng, call.encodings, |member| popped.push(member.to_vec()));
         call.reply.set(count);
         popped.iter().for_each(|member| call.reply.put(member));
@@ -103,5 +105,10 @@ fn pop_several(call: &mut Call, key: &[u8], count: usize) -> Outcome {
         *set = Set::new(call.encodings);
     }
     set.changed_elements("spop", count);
+    drop(set);
+    match popped.is_empty() {
+        true => call.db.propagate_removal(key, Removal::Incidental),
+        false => call.db.propagate_elements("SREM", key, &popped),
+    }
     Ok(())
 }

@@ -73,9 +73,9 @@ fn pop(call: &mut Call, keys: &[&[u8]], end: End, count: usize, layout: Layout) 
     for key in keys {
         let Some(mut set) = call.db.write::<SortedSet>(key)? else { continue };
         let count = count.min(set.len());
-        let (ranks, event) = match end {
-            End::Min => (0..count, "zpopmin"),
-            End::Max => (set.len() - count..set.len(), "zpopmax"),
+        let (ranks, event, name) = match end {
+            End::Min => (0..count, "zpopmin", "ZPOPMIN"),
+            End::Max => (set.len() - count..set.len(), "zpopmax", "ZPOPMAX"),
         };
         layout.start(call.reply, key, count);
         for (member, score) in set.range(ranks.clone(), end == End::Max) {
@@ -90,6 +90,11 @@ fn pop(call: &mut Call, keys: &[&[u8]], end: End, count: usize, layout: Layout) 
         if count > 0 {
             set.remove_range(ranks);
             set.changed_elements(event, count);
+            match layout {
+                Layout::Flat | Layout::Pairs => {}
+                Layout::KeyAndFlat => set.propagate(name, |_| {}),
+                Layout::KeyAndPairs => set.propagate(name, |words| _ = words.int(count as i64)),
+            }
         }
         return Ok(true);
     }

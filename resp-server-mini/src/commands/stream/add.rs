@@ -69,10 +69,10 @@ impl<'a> Addition<'a> {
                 break;
             }
         }
-        if sender.is_some() && id != NewId::Now {
+        if sender.is_some() && id != NewId::Now && !call.is_replayed() {
             return Err(NOT_AUTOMATIC);
         }
-        let trimming = options.finish(call.encodings)?;
+        let trimming = options.finish(call)?;
         let fields = args.pairs().filter(|it| !it.is_empty()).ok_or_else(|| call.wrong_arity())?;
         if id == NewId::Exactly(Id::ZERO) {
             return Err(Error::new("ERR The ID specified in XADD must be greater than 0-0"));
@@ -86,6 +86,7 @@ impl<'a> Addition<'a> {
 fn xadd(call: &mut Call, mut args: Args) -> Outcome {
     let (key, now) = (args.next()?, call.db.now());
     let Addition { id, fields, may_create, sender, trimming } = Addition::parse(call, args)?;
+    let is_replayed = call.is_replayed();
     let stream = match may_create {
         true => Some(call.db.write_or_create::<Stream>(key, call.encodings)?),
         false => call.db.write(key)?,
@@ -94,13 +95,17 @@ fn xadd(call: &mut Call, mut args: Args) -> Outcome {
 
     stream.receipts.expire(now);
     let message = sender.map(|sender| (sender.producer, sender.message(fields)));
-    if let Some((producer, message)) = &message
-        && let Some(original) = stream.receipts.get(producer, message)
-    {
-        stream.receipts.duplicates = stream.receipts.duplicates.wrapping_add(1);
-        stream.count_changes(1);
-        return call.reply.send(original);
+    if let Some((producer, message)) = &message {
+        let original = stream.receipts.get(producer, message);
+        // The receipt may be gone by now, but only a repeated message has an effect with no ID.
+        let is_repeat = if is_replayed { id == NewId::Now } else { original.is_some() };
+        if is_repeat {
+            stream.receipts.duplicates = stream.receipts.duplicates.wrapping_add(1);
+            stream.count_changes(1);
+            return call.reply.send(original);
+        }
     }
+    let is_given = matches!(id, NewId::Exactly(_));
     let id = id.after(stream.log.history.last_id, now)?;
     stream.log.append(id, fields, call.encodings);
     if let Some((producer, message)) = &message {
@@ -109,6 +114,14 @@ fn xadd(call: &mut Call, mut args: Args) -> Outcome {
     stream.changed("xadd");
     if let Some(trimming) = trimming {
         trimming.apply(&mut stream);
+    }
+    let exact = trimming.and_then(|trimming| trimming.made_exact(&stream.log));
+    if !is_given || exact.is_some() {
+        stream.propagate("XADD", |words| {
+            let ahead_of_id = call.request.len() - 2 * fields.len() - 1;
+            trim::add_options(words, &call.request[..ahead_of_id], exact);
+            words.add(id.to_string()).all(fields.as_flattened());
+        });
     }
     call.reply.send(id)
 }

@@ -1,5 +1,6 @@
 //! Moving pending entries to another consumer.
 
+use super::effects::GroupChanges;
 use super::{OpenGroup, ids, no_key_or_group};
 use crate::commands::Reply;
 use crate::commands::prelude::*;
@@ -15,7 +16,9 @@ pub(super) const COMMANDS: &[Command] = &[
 const ATTEMPTS: usize = 10;
 
 /// The terms on which entries are claimed.
-struct Claim {
+struct Claim<'a> {
+    claimant: &'a [u8],
+    changes: GroupChanges,
     now: i64,
     min_idle: i64,
     delivered_at: i64,
@@ -26,10 +29,12 @@ struct Claim {
     drops_deleted: bool,
 }
 
-impl Claim {
-    fn new(call: &Call) -> Self {
+impl<'a> Claim<'a> {
+    fn new(call: &Call, claimant: &'a [u8]) -> Self {
         let (now, drops_deleted) = (call.db.now(), call.is_modern());
         Self {
+            claimant,
+            changes: GroupChanges::new(call),
             now,
             min_idle: 0,
             delivered_at: now,
@@ -40,14 +45,28 @@ impl Claim {
     }
 
     /// Gives `consumer` an entry that has been delivered `so_far` times.
-    fn transfer(&self, group: &mut Group, consumer: Handle, id: Id, so_far: i64) {
+    fn transfer(&mut self, group: &mut Group, consumer: Handle, id: Id, so_far: i64) {
         let deliveries =
             self.deliveries.unwrap_or(so_far.saturating_add((!self.is_just_id).into()));
-        group.assign(
-            id,
-            Pending { owner: Some(consumer), delivered_at: self.delivered_at, deliveries },
-        );
+        let pending =
+            Pending { owner: Some(consumer), delivered_at: self.delivered_at, deliveries };
+        group.assign(id, pending);
         group.consumer_mut(consumer).active_at = Some(self.now);
+        self.changes.claim(id, pending, self.claimant);
+    }
+
+    /// Drops a pending entry that is no longer in the stream.
+    fn drop_deleted(&mut self, group: &mut Group, id: Id) {
+        let Some(pending) = group.pending(id) else { return };
+        let owner = pending.owner.map_or(self.claimant, |_| group.owner_name(pending));
+        self.changes.claim(id, pending, owner);
+        group.acknowledge(id);
+    }
+
+    fn attend(&mut self, open: &mut OpenGroup) -> Handle {
+        let consumer;
+        (consumer, self.changes.is_consumer_new) = open.attend(self.claimant, self.now);
+        consumer
     }
 
     fn put(&self, reply: &mut Reply, id: Id, entry: Option<Entry<'_>>) {
@@ -60,7 +79,8 @@ fn number(args: &mut Args, what: &str, command: &str) -> Outcome<i64> {
 }
 
 fn xclaim(call: &mut Call, mut args: Args) -> Outcome {
-    let ([key, name, consumer], mut claim) = (args.take()?, Claim::new(call));
+    let names @ [key, name, consumer] = args.take()?;
+    let mut claim = Claim::new(call, consumer);
     let open = OpenGroup::find(call.db.slot(key).counted(), name)?;
     let mut open = open.ok_or_else(|| no_key_or_group(key, name))?;
     claim.min_idle = number(&mut args, "min-idle-time", "XCLAIM")?;
@@ -85,16 +105,18 @@ fn xclaim(call: &mut Call, mut args: Args) -> Outcome {
         claim.delivered_at = now;
     }
 
-    let consumer = open.attend(consumer, now);
+    let consumer = claim.attend(&mut open);
     let (log, group) = open.parts();
-    let mut changes = usize::from(last_id > group.progress.last_id);
+    let has_moved = last_id > group.progress.last_id;
     group.progress.last_id = group.progress.last_id.max(last_id);
+    let (progress, mut changes) = (group.progress, usize::from(has_moved));
     let (array, mut claimed) = (call.reply.open_array(), 0);
     for id in targets {
         let entry = log.get(id);
         let so_far = match group.pending(id) {
             Some(_) if entry.is_none() && claim.drops_deleted => {
-                changes += usize::from(group.acknowledge(id));
+                claim.drop_deleted(group, id);
+                changes += 1;
                 continue;
             }
             Some(pending) if pending.is_idle_for(claim.min_idle, now) => pending.deliveries,
@@ -111,13 +133,17 @@ fn xclaim(call: &mut Call, mut args: Args) -> Outcome {
     if claimed > 0 {
         open.stream.wake_claimers();
     }
+    drop(open);
+    claim.changes.progress = (has_moved && !claim.changes.has_claims()).then_some(progress);
+    claim.changes.propagate(call, names, progress.last_id);
     Ok(())
 }
 
 fn xautoclaim(call: &mut Call, mut args: Args) -> Outcome {
     const BAD_COUNT: Error = Error::new("ERR COUNT must be > 0");
     const MAX_COUNT: i64 = i64::MAX / 16;
-    let ([key, name, consumer], mut claim) = (args.take()?, Claim::new(call));
+    let names @ [key, name, consumer] = args.take()?;
+    let mut claim = Claim::new(call, consumer);
     claim.min_idle = number(&mut args, "min-idle-time", "XAUTOCLAIM")?;
     let (start, mut count) = (ids::start(args.next()?)?, 100);
     while let Some(option) = args.keyword() {
@@ -129,7 +155,7 @@ fn xautoclaim(call: &mut Call, mut args: Args) -> Outcome {
     }
     let open = OpenGroup::find(call.db.slot(key).counted(), name)?;
     let mut open = open.ok_or_else(|| no_key_or_group(key, name))?;
-    let consumer = open.attend(consumer, claim.now);
+    let consumer = claim.attend(&mut open);
     let (log, group) = open.parts();
 
     let (mut claimed, mut deleted) = (Vec::new(), Vec::new());
@@ -151,11 +177,19 @@ fn xautoclaim(call: &mut Call, mut args: Args) -> Outcome {
 
     let changes = claimed.len() + deleted.len();
     call.reply.array(claimed.len());
+    // Effects come in the order of the IDs.
+    let mut to_drop = deleted.iter().copied().peekable();
     for (id, so_far, entry) in claimed {
+        while let Some(earlier) = to_drop.next_if(|&other| other < id) {
+            claim.drop_deleted(group, earlier);
+        }
         claim.transfer(group, consumer, id, so_far);
         claim.put(call.reply, id, entry);
     }
-    deleted.iter().for_each(|&id| _ = group.acknowledge(id));
+    to_drop.for_each(|id| claim.drop_deleted(group, id));
+    let last_id = group.progress.last_id;
     open.stream.count_changes(changes);
+    drop(open);
+    claim.changes.propagate(call, names, last_id);
     if claim.drops_deleted { call.reply.list(deleted) } else { Ok(()) }
 }

@@ -70,9 +70,14 @@ fn xdelex(call: &mut Call, mut args: Args) -> Outcome {
     };
     call.reply.array(targets.len());
     for_each_target(&mut stream, targets, |stream, id| {
+        let drops_references = references == References::Delete
+            && stream.groups.iter().any(|(_, group)| group.pending(id).is_some());
         call.reply.put(match stream.delete(id, references) {
             Deletion::Done => DELETED,
-            Deletion::Missing => NOT_FOUND,
+            Deletion::Missing => {
+                stream.count_changes(drops_references.into());
+                NOT_FOUND
+            }
             Deletion::StillNeeded => STILL_NEEDED,
         });
     })?;

@@ -3,6 +3,7 @@
 mod add;
 mod claim;
 mod delete;
+mod effects;
 mod group;
 mod idempotence;
 mod ids;
@@ -60,11 +61,11 @@ impl<'a> OpenGroup<'a> {
         (consumer, is_new)
     }
 
-    /// The consumer called `name`, which is trying to read or to claim.
-    fn attend(&mut self, name: &[u8], now: i64) -> Handle {
-        let (consumer, _) = self.enrol(name, now);
+    /// The same, for a consumer that is trying to read or to claim.
+    fn attend(&mut self, name: &[u8], now: i64) -> (Handle, bool) {
+        let (consumer, is_new) = self.enrol(name, now);
         self.parts().1.consumer_mut(consumer).seen_at = now;
-        consumer
+        (consumer, is_new)
     }
 }
 

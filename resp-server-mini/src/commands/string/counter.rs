@@ -50,6 +50,8 @@ fn incrbyfloat(call: &mut Call, mut args: Args) -> Outcome {
     let sum = value.checked_add(increment).ok_or(Error::NOT_FINITE)?.to_text();
     slot.put(string::text(sum.as_bytes()), Expiry::Keep);
     slot.changed(Class::String, "incrbyfloat");
+    // Another machine's arithmetic could round otherwise.
+    slot.propagate("SET", |words| _ = words.add(&sum).add("KEEPTTL"));
     call.reply.send(sum)
 }
 
@@ -127,12 +129,23 @@ impl<'a> Bounded<'a> {
         }
     }
 
-    fn store(&self, mut slot: Slot, value: NewValue, deadline: Option<i64>, event: &'static str) {
+    fn store(&self, mut slot: Slot, number: Element, deadline: Option<i64>) {
+        let (value, event) = match number {
+            Element::Int(int) => (NewValue::Int(int), "incrby"),
+            Element::Bytes(text) => (string::text(text), "incrbyfloat"),
+        };
         let has_deadline = slot.entry().is_some_and(|entry| entry.deadline().is_some());
         let deadline = deadline.filter(|_| !(self.keeps_deadline && has_deadline));
-        if deadline.is_none_or(|deadline| deadline > slot.now()) {
+        if deadline.is_none_or(|deadline| !slot.has_passed(deadline)) {
             slot.put(value, Expiry::Keep);
             slot.changed(Class::String, event);
+            slot.propagate("SET", |words| {
+                words.add(&*number.text());
+                match deadline {
+                    Some(deadline) => words.add("PXAT").int(deadline),
+                    None => words.all((!self.persist).then_some("KEEPTTL")),
+                };
+            });
         }
         if let Some(deadline) = deadline {
             slot.expire_at(deadline);
@@ -170,7 +183,7 @@ fn increx_int(call: &mut Call, key: &[u8], increment: i64, options: &Bounded) ->
         return call.reply.send((old, 0i64));
     };
     let applied = new.checked_sub(old).ok_or(Error::new("ERR applied increment would overflow"))?;
-    options.store(slot, NewValue::Int(new), deadline, "incrby");
+    options.store(slot, Element::Int(new), deadline);
     call.reply.send((new, applied))
 }
 
@@ -186,7 +199,7 @@ fn increx_float(call: &mut Call, key: &[u8], increment: LongDouble, options: &Bo
     let applied = applied.ok_or(Error::new("ERR applied increment would be Infinity"))?.to_text();
     let text = new.unwrap_or(old).to_text();
     if new.is_some() {
-        options.store(slot, string::text(text.as_bytes()), deadline, "incrbyfloat");
+        options.store(slot, Element::Bytes(text.as_bytes()), deadline);
     }
     call.reply.array(2);
     call.reply.spelled_double(&text);

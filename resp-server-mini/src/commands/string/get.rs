@@ -30,7 +30,9 @@ fn getdel(call: &mut Call, mut args: Args) -> Outcome {
     let mut slot = call.db.slot(args.next()?).counted();
     call.reply.put(slot.string()?);
     call.reply.make_room(0)?;
-    slot.delete();
+    if slot.delete() {
+        slot.propagate("DEL", |_| {});
+    }
     Ok(())
 }
 
@@ -53,9 +55,11 @@ fn getex(call: &mut Call, mut args: Args) -> Outcome {
     call.reply.put(value);
     call.reply.make_room(0)?;
     if let Some(deadline) = deadline? {
-        slot.expire_at(deadline);
-    } else if persist {
-        slot.persist();
+        if slot.expire_at(deadline) {
+            slot.propagate("PEXPIREAT", |words| _ = words.int(deadline));
+        }
+    } else if persist && slot.persist() {
+        slot.propagate("PERSIST", |_| {});
     }
     Ok(())
 }
@@ -80,6 +84,7 @@ fn delex(call: &mut Call, mut args: Args) -> Outcome {
         if !Comparison::named(&option).ok_or(UNKNOWN)?.holds(value, args.next()?)? {
             return call.reply.send(false);
         }
+        slot.propagate("DEL", |_| {});
     }
     call.reply.send(slot.delete())
 }

@@ -92,12 +92,29 @@ fn store(slot: &mut Slot, value: &[u8], expiry: Expiry) {
     }
 }
 
+/// Logs a `SET` with these of the caller's options but for `GET`, and with any new deadline.
+fn propagate_set(slot: &mut Slot, value: &[u8], mut options: Args, expiry: Expiry) {
+    slot.propagate("SET", |words| {
+        words.add(value);
+        while let Some(option) = options.keyword() {
+            if Comparison::named(&option).is_some() {
+                words.add(option.sent).all(options.optional());
+            } else if &*option != "GET" {
+                words.add(option.sent);
+            }
+        }
+        if let Expiry::At(deadline) = expiry {
+            words.add("PXAT").int(deadline);
+        }
+    });
+}
+
 fn set(call: &mut Call, mut args: Args) -> Outcome {
     let [key, value] = args.take()?;
     let options = Options::parse(call, args)?;
     let expiry = options.expiry(call)?;
     // Redis 6.2 stores even a value whose deadline has passed, and lets it expire.
-    let is_over = matches!(expiry, Expiry::At(at) if at <= call.db.now() && call.is_modern());
+    let is_over = matches!(expiry, Expiry::At(at) if call.db.has_passed(at) && call.is_modern());
 
     let mut slot = call.db.slot(key);
     if options.get {
@@ -110,9 +127,15 @@ fn set(call: &mut Call, mut args: Args) -> Outcome {
     }
     let is_allowed = options.allows(&slot)?;
     if is_allowed && is_over {
-        slot.delete();
+        if slot.delete() {
+            slot.propagate("DEL", |_| {});
+        }
     } else if is_allowed {
         store(&mut slot, value, expiry);
+        if options.get || options.time.is_some_and(|(unit, _)| unit != Unit::PxAt) {
+            let conditions = if options.time.is_some() { Args::new(&[]) } else { args };
+            propagate_set(&mut slot, value, conditions, expiry);
+        }
     }
     match (options.get, is_allowed) {
         (true, _) => Ok(()),
@@ -133,8 +156,10 @@ fn setnx(call: &mut Call, mut args: Args) -> Outcome {
 
 fn setex(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
     let [key, amount, value] = args.take()?;
-    let deadline = call.positive_deadline(unit, amount)?;
-    store(&mut call.db.slot(key), value, Expiry::At(deadline));
+    let expiry = Expiry::At(call.positive_deadline(unit, amount)?);
+    let mut slot = call.db.slot(key);
+    store(&mut slot, value, expiry);
+    propagate_set(&mut slot, value, args, expiry);
     call.reply.ok()
 }
 
@@ -144,6 +169,7 @@ fn getset(call: &mut Call, mut args: Args) -> Outcome {
     call.reply.put(slot.string()?);
     call.reply.make_room(0)?;
     store(&mut slot, value, Expiry::Never);
+    slot.propagate("SET", |words| _ = words.add(value));
     Ok(())
 }
 
@@ -188,6 +214,15 @@ fn msetex(call: &mut Call, mut args: Args) -> Outcome {
         .several(count as usize * 2)
         .ok_or(Error::new("ERR wrong number of key-value pairs"))?;
     let options = Options::parse(call, args)?;
-    let stored = store_all(call, pairs.as_chunks().0, options.must_exist, options.expiry(call)?);
+    let expiry = options.expiry(call)?;
+    let stored = store_all(call, pairs.as_chunks().0, options.must_exist, expiry);
+    if let (true, Expiry::At(deadline), Some((Unit::Ex | Unit::Px, _))) =
+        (stored, expiry, options.time)
+    {
+        let condition = options.must_exist.map(|must_exist| if must_exist { "XX" } else { "NX" });
+        call.db.propagate(|words| {
+            words.add("MSETEX").int(count).all(pairs).add("PXAT").int(deadline).all(condition);
+        });
+    }
     call.reply.send(stored)
 }

@@ -74,6 +74,7 @@ fn swapdb(control: &mut Control, mut args: Args) -> Outcome {
         }
         engine.keyspace.swap(both[0], both[1]);
     }
+    engine.keyspace.propagate(|words| _ = words.all(control.request));
     control.reply.ok()
 }
 

@@ -58,8 +58,10 @@ impl Engine {
 
     fn watch(&mut self, client: ClientKey, key: &[u8]) {
         // A key that has expired already goes now, so that its going does not count as a write.
-        self.keyspace.quiet_slot(key);
+        let deadline = self.keyspace.quiet_slot(key).entry().and_then(|entry| entry.deadline());
         self.pass_on_notices();
+        let watching = &mut self.sessions.clients[client].watching;
+        watching.deadline = watching.deadline.into_iter().chain(deadline).min();
         self.sessions.watch(client, self.keyspace.selected(), key);
         self.review_interest();
     }
@@ -69,8 +71,10 @@ impl Engine {
         for (database, key) in &self.sessions.clients[client].watching.keys {
             self.keyspace.within(*database, |keyspace| keyspace.quiet_slot(key).exists());
         }
+        self.keyspace.unhide();
         self.pass_on_notices();
-        !self.sessions.clients[client].watching.is_broken
+        let watching = &self.sessions.clients[client].watching;
+        !watching.is_broken && !watching.deadline.is_some_and(|at| self.keyspace.has_passed(at))
     }
 }
 

@@ -15,6 +15,8 @@ pub(crate) struct Watching {
     pub(crate) keys: Vec<(usize, Vec<u8>)>,
     /// One of them was written, so the next `EXEC` runs nothing.
     pub(crate) is_broken: bool,
+    /// When the first of them expires. A replica or a paused server gives no notice of that.
+    pub(crate) deadline: Option<i64>,
 }
 
 impl Sessions {

@@ -37,6 +37,13 @@ pub(crate) struct Item<'a> {
     pub(crate) deadline: Option<i64>,
 }
 
+/// A field that is out of its hash for a while.
+pub(crate) struct TakenField {
+    name: Vec<u8>,
+    value: Vec<u8>,
+    deadline: i64,
+}
+
 impl<'a> Item<'a> {
     #[inline]
     pub(crate) fn of_pair([name, value]: [Element<'a>; 2]) -> Self {
@@ -180,6 +187,45 @@ impl Hash {
             Self::Pairs(_) => {}
             Self::Triples(packed) => move_triple(packed, name, deadline),
             Self::Table(table) => table.set_deadline(name, deadline),
+        }
+    }
+
+    /// Takes out the fields that have expired, the soonest first.
+    pub(crate) fn take_expired(&mut self, now: i64) -> Vec<TakenField> {
+        let mut taken = Vec::new();
+        while let Some(Item { name, value, deadline: Some(deadline) }) = self.soonest()
+            && deadline <= now
+        {
+            let field = TakenField { name: name.to_vec(), value: value.to_vec(), deadline };
+            self.remove(&field.name);
+            taken.push(field);
+        }
+        taken
+    }
+
+    /// Undoes [`Self::take_expired`].
+    pub(crate) fn put_back(&mut self, fields: &[TakenField]) {
+        for TakenField { name, value, deadline } in fields.iter().rev() {
+            match self {
+                Self::Pairs(_) => {}
+                Self::Triples(packed) => {
+                    let triple =
+                        [Element::Bytes(name), Element::Bytes(value), Element::Int(*deadline)];
+                    packed.insert(packed.start(), triple);
+                }
+                Self::Table(table) => {
+                    table.set(name, value);
+                    table.set_deadline(name, Some(*deadline));
+                }
+            }
+        }
+    }
+
+    /// The field with the soonest deadline, if any has one.
+    fn soonest(&self) -> Option<Item<'_>> {
+        match self {
+            Self::Table(table) => table.soonest().map(Item::of_field),
+            _ => self.iter().next(),
         }
     }
 

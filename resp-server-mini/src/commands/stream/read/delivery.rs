@@ -3,6 +3,7 @@
 use super::request::Request;
 use crate::commands::Reply;
 use crate::commands::prelude::*;
+use crate::commands::stream::effects::GroupChanges;
 use crate::commands::stream::ids::put_id_and_fields;
 use crate::structures::roster::Handle;
 use crate::types::stream::{Entry, Group, Id, Log, Pending};
@@ -13,6 +14,7 @@ pub(super) struct Delivery<'a> {
     pub(super) group: &'a mut Group,
     pub(super) consumer: Handle,
     pub(super) now: i64,
+    pub(super) changes: &'a mut GroupChanges,
 }
 
 impl Delivery<'_> {
@@ -53,7 +55,9 @@ impl Delivery<'_> {
         }
         // Entries that the reply cannot carry are still to be delivered.
         reply.make_room(0)?;
-        self.group.progress = progress;
+        if progress.last_id != self.group.progress.last_id {
+            (self.group.progress, self.changes.progress) = (progress, Some(progress));
+        }
         if is_active {
             self.group.consumer_mut(self.consumer).active_at = Some(self.now);
         }
@@ -84,7 +88,9 @@ impl Delivery<'_> {
 
     fn assign(&mut self, id: Id, deliveries_so_far: i64) {
         let (owner, deliveries) = (Some(self.consumer), deliveries_so_far.saturating_add(1));
-        self.group.assign(id, Pending { owner, delivered_at: self.now, deliveries });
+        let pending = Pending { owner, delivered_at: self.now, deliveries };
+        self.group.assign(id, pending);
+        self.changes.claim(id, pending, self.group.owner_name(pending));
     }
 }
 

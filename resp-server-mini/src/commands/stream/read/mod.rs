@@ -5,6 +5,7 @@ mod request;
 
 use self::delivery::Delivery;
 use self::request::{Request, find_keys};
+use super::effects::GroupChanges;
 use super::{OpenGroup, ids, no_key_or_group};
 use crate::commands::prelude::*;
 use crate::commands::reply::OpenArray;
@@ -62,7 +63,7 @@ fn read_after(id: &[u8], log: Option<&Log>, is_modern: bool) -> Outcome<Id> {
 fn xreadgroup(call: &mut Call, args: Args) -> Outcome {
     const NO_GROUP: Error = Error::new("ERR Missing GROUP option for XREADGROUP");
     let (mut request, now) = (Request::parse(call, args, true)?, call.db.now());
-    let [name, consumer] = request.member.ok_or(NO_GROUP)?;
+    let [name, reader] = request.member.ok_or(NO_GROUP)?;
     let missing =
         |key| no_key_or_group(key, name).and_quoting(b"", " in XREADGROUP with GROUP option");
     let mut starts = Vec::with_capacity(request.keys.len());
@@ -72,22 +73,31 @@ fn xreadgroup(call: &mut Call, args: Args) -> Outcome {
     }
     let (mut sections, mut retry_at) = (Sections::open(call.reply), None);
     for (key, after) in request.keys.iter().zip(starts) {
+        let mut changes = GroupChanges::new(call);
         let open = OpenGroup::find(call.db.slot(key).counted(), name)?;
         let mut open = open.ok_or_else(|| missing(key))?;
-        let consumer = open.attend(consumer, now);
+        let consumer;
+        (consumer, changes.is_consumer_new) = open.attend(reader, now);
         // In Redis a read of history turns `CLAIM` off for the keys behind it too.
         request.min_idle = request.min_idle.filter(|_| after.is_none());
         let (log, group) = open.parts();
-        let mut delivery = Delivery { request: &request, log, group, consumer, now };
+        let last_id = group.progress.last_id;
+        let mut delivery =
+            Delivery { request: &request, log, group, consumer, now, changes: &mut changes };
         let count = sections.add(call.reply, key, after.is_some(), |reply| match after {
             Some(after) => Ok(delivery.repeat(reply, after)),
             None => delivery.advance(reply),
-        })?;
-        if count == 0 {
+        });
+        if count == Ok(0) {
             retry_at = retry_at.into_iter().chain(delivery.next_claim()).min();
         }
-        open.stream.count_changes(count.min(1));
+        open.stream.count_changes(usize::from(count != Ok(0)));
+        drop(open);
+        changes.propagate(call, [key, name, reader], last_id);
+        count?;
     }
+    // A read of deleted entries counts as a change, but has nothing to repeat.
+    call.db.propagate_nothing_else();
     if sections.close(call.reply) {
         return Ok(());
     } else if !request.blocks {
