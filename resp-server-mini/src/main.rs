@@ -58,6 +58,7 @@ fn serve() -> io::Result<()> {
         complain("warning", format_args!("cannot raise the limit on open files: {error}"));
     }
     let deployment = builder.start()?.deployment().clone();
+    deployment.warnings().iter().for_each(|warning| complain("warning", warning));
     let control = deployment.control_addr().map(|address| format!("Control: redis://{address}\n"));
     until_stopped(&deployment, || {
         // Tools that start Redis wait for its words. Serving goes on if nobody reads them.

@@ -1,6 +1,7 @@
 //! The directives that have an effect. Files, the command line, the builder and `CONFIG` all use
 //! this one table.
 
+use super::append_only::FSYNC;
 use super::cluster::{ENDPOINT_TYPES, HostName};
 use super::events::Letters;
 use super::listening::{CLIENT_CERTIFICATES, Mode, OptionalPort};
@@ -125,9 +126,17 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "slowlog-entry-max-string-len" => .slow_log.max_argument_len: Bytes(1, LONG_MAX);
 
     Protected "dir" => .snapshots.dir: Text;
-    Protected "dbfilename" => .snapshots.file_name: FileName;
+    Protected "dbfilename" => .snapshots.file_name: FileName("dbfilename");
     Live "save" => .snapshots.rules: SaveRules;
     Live "stop-writes-on-bgsave-error" => .snapshots.stop_writes_on_error: YesNo;
+
+    Live "appendonly" => .append_only.is_enabled: YesNo;
+    Fixed "appenddirname" => .append_only.folder_name: FileName("appenddirname");
+    Fixed "appendfilename" => .append_only.file_name: FileName("appendfilename");
+    Live "appendfsync" => .append_only.fsync: FSYNC;
+    Live "auto-aof-rewrite-percentage" => .append_only.rewrite_growth_percent: Int(0, INT_MAX);
+    Live "auto-aof-rewrite-min-size" => .append_only.rewrite_min_size: SIZE;
+    Live "aof-load-truncated" => .append_only.loads_truncated: YesNo;
 
     Live "maxmemory" => .max_memory: Bytes(0, u64::MAX);
     Live "maxmemory-policy" => .eviction_policy: OneOf(Policy::NAMES);

@@ -22,7 +22,6 @@ const fn inert(name: &'static str, default: &'static str, values: Values) -> Ine
     Inert { name, default, values }
 }
 
-const AOF: Values = Values::Lacking("append-only file");
 const REPLICATION: Values =
     Values::Lacking("way to dial out. For replicas of its own, set `replicas`");
 
@@ -38,7 +37,6 @@ pub(crate) const INERT: &[Inert] = &[
         Values::Words(&[("no", ()), ("yes", ()), ("clients", ())]),
     ),
     inert("tcp-keepalive", "300", Values::Count),
-    inert("appendonly", "no", AOF),
     // Links within a deployment need no login, and a snapshot goes out at once.
     inert("masterauth", "", Values::Text),
     inert("masteruser", "", Values::Text),

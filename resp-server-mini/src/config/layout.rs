@@ -92,6 +92,7 @@ impl Config {
         // A shard must not load a lone server's file, and then save only its own share over it.
         if number > 0 || self.layout.shards.is_some() {
             config.snapshots.file_name = numbered(&self.snapshots.file_name, number);
+            config.append_only.file_name = numbered(&self.append_only.file_name, number);
         }
         if number > 0 {
             let name = |path: &Path| numbered(&path.to_string_lossy(), number).into();
@@ -102,6 +103,7 @@ impl Config {
         }
         if purpose != Purpose::Data {
             (config.snapshots.dir, config.cluster.is_enabled) = (None, false);
+            config.append_only.is_enabled = false;
         }
         if let Some(password) =
             self.sentinel.password.as_ref().filter(|_| purpose == Purpose::Sentinel)

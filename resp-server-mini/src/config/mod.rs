@@ -1,5 +1,6 @@
 //! A server's settings.
 
+mod append_only;
 mod clients;
 mod cluster;
 mod directives;
@@ -20,6 +21,8 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use self::append_only::AppendOnly;
+pub(crate) use self::append_only::Fsync;
 pub(crate) use self::clients::{ClientLimits, OutputLimit};
 use self::cluster::Cluster;
 pub(crate) use self::cluster::EndpointType;
@@ -88,6 +91,7 @@ pub(crate) struct Config {
     /// `notify-keyspace-events`
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
+    pub(crate) append_only: AppendOnly,
     pub(crate) encodings: Encodings,
     pub(crate) replication: Replication,
     pub(crate) cluster: Cluster,
@@ -170,6 +174,7 @@ impl Default for Config {
             inert: BTreeMap::new(),
             events: Events::default(),
             snapshots: Snapshots::default(),
+            append_only: AppendOnly::default(),
             encodings: Encodings::default(),
             replication: Replication::default(),
             cluster: Cluster::default(),

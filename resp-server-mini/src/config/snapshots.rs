@@ -32,7 +32,7 @@ impl Snapshots {
 
     /// A snapshot that a client names. It can name no other file, here or elsewhere.
     pub(crate) fn in_dir(&self, name: &str) -> Parsed<PathBuf> {
-        if !name.ends_with(".rdb") || FileName.parse(name, &mut String::new()).is_err() {
+        if !name.ends_with(".rdb") || FileName("").parse(name, &mut String::new()).is_err() {
             return Err("the name must end in .rdb, and have no folder in it".into());
         }
         Ok(self.dir.as_ref().ok_or("this server was started with no `dir`")?.join(name))
@@ -56,13 +56,13 @@ impl Default for Snapshots {
     }
 }
 
-/// A name with no folder in it.
-pub(super) struct FileName;
+/// A name with no folder in it, for the directive that it names.
+pub(super) struct FileName(pub(super) &'static str);
 
 impl Syntax<String> for FileName {
     fn parse(&self, text: &str, value: &mut String) -> Parsed {
         if Path::new(text).file_name().is_none_or(|name| name != text) {
-            return Err("dbfilename can't be a path, just a filename".into());
+            return Err(format!("{} can't be a path, just a filename", self.0));
         }
         text.clone_into(value);
         Ok(())

@@ -6,11 +6,10 @@ const HARMLESS: &str = "
     acl-pubsub-default acllog-max-len active-defrag-cycle-max active-defrag-cycle-min
     active-defrag-ignore-bytes active-defrag-max-scan-fields active-defrag-threshold-lower
     active-defrag-threshold-upper active-expire-effort activedefrag always-show-logo
-    aof-load-corrupt-tail-max-size aof-load-truncated aof-rewrite-cpulist
-    aof-rewrite-incremental-fsync aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist
-    appenddirname appendfilename appendfsync array-slice-size array-sparse-kmax array-sparse-kmin
-    auto-aof-rewrite-min-size auto-aof-rewrite-percentage availability-zone bgsave-cpulist
-    bgsave_cpulist bind-source-addr bio-cpulist bio_cpulist cluster-announce-bus-port
+    aof-load-corrupt-tail-max-size aof-rewrite-cpulist aof-rewrite-incremental-fsync
+    aof-timestamp-enabled aof-use-rdb-preamble aof_rewrite_cpulist array-slice-size
+    array-sparse-kmax array-sparse-kmin availability-zone bgsave-cpulist bgsave_cpulist
+    bind-source-addr bio-cpulist bio_cpulist cluster-announce-bus-port
     cluster-announce-human-nodename cluster-blacklist-ttl cluster-compatibility-sample-ratio
     cluster-config-file cluster-link-sendbuf-limit cluster-migration-barrier cluster-port
     cluster-slot-migration-handoff-max-lag-bytes cluster-slot-migration-write-pause-timeout

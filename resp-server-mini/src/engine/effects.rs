@@ -48,7 +48,8 @@ pub(super) fn encode_request(words: &[&str], into: &mut Vec<u8>) {
 impl Engine {
     /// To be called whenever the log gains or loses a reader.
     pub(super) fn review_readers(&mut self) {
-        self.keyspace.effects.are_wanted = self.replication.reads_effects();
+        self.keyspace.effects.are_wanted =
+            self.replication.reads_effects() || self.config.append_only.is_enabled;
     }
 
     /// What a client's command is to do about keys and fields that have expired.
@@ -97,6 +98,7 @@ impl Engine {
         let has_any = !self.keyspace.effects.is_empty() && !self.scripting.is_running();
         if has_any {
             self.replication.feed_effects(&self.keyspace.effects, is_atomic, &mut self.sessions);
+            self.feed_file(is_atomic);
             self.keyspace.effects.clear();
         }
         has_any

@@ -49,7 +49,7 @@ pub(crate) trait Host {
     #[cfg(feature = "lua")]
     fn take_turn(&self, _engine: Option<&mut Engine>) {}
 
-    /// Where snapshots are kept, if there are files at all.
+    /// Where snapshots and the append-only file are kept, if there are files at all.
     fn disk(&self) -> Option<&dyn Disk> {
         None
     }
@@ -85,4 +85,30 @@ pub(crate) trait Disk {
 
     /// The outcome of [`Self::start_replacing`], once it has one.
     fn poll_replaced(&self, should_wait: bool) -> Option<io::Result<()>>;
+
+    /// The names in a folder, or none if it is missing.
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>>;
+
+    /// Makes a folder, unless it is there.
+    fn create_folder(&self, folder: &Path) -> io::Result<()>;
+
+    fn remove(&self, path: &Path) -> io::Result<()>;
+
+    /// Opens or makes a file, and cuts off all but its first `len` bytes.
+    fn open_for_appending(&self, path: &Path, len: u64) -> io::Result<Box<dyn Appender>>;
+}
+
+/// A file that only grows. An error names it.
+pub(crate) trait Appender {
+    /// Once this returns, the bytes outlive the process, though not yet the machine.
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()>;
+
+    /// Waits until all that has been appended is on the disk.
+    fn sync(&mut self) -> io::Result<()>;
+
+    /// Does [`Self::sync`] in the background. The one before has given its outcome.
+    fn start_syncing(&mut self) -> io::Result<()>;
+
+    /// The outcome of [`Self::start_syncing`], once it has one.
+    fn poll_synced(&mut self, should_wait: bool) -> Option<io::Result<()>>;
 }

@@ -5,6 +5,7 @@
 //! What it needs in the middle of a command it asks of its [`Host`].
 
 mod admission;
+mod append_only;
 mod blocking;
 mod cluster;
 mod commands;
@@ -31,9 +32,10 @@ mod table;
 
 use std::rc::Rc;
 
+use self::append_only::AppendOnly;
 pub(crate) use self::cluster::{Claim, Health, Urgency, View};
 use self::faults::FaultInjector;
-pub(crate) use self::host::{Disk, Host, Message, NodeId};
+pub(crate) use self::host::{Appender, Disk, Host, Message, NodeId};
 use self::names::Names;
 use self::replication::Replication;
 pub(crate) use self::replication::{Handover, Upstream};
@@ -67,6 +69,7 @@ pub(crate) struct Engine {
     sentinel: Option<Box<Watcher>>,
     scripting: Scripting,
     saves: Saves,
+    append_only: AppendOnly,
     pub(crate) faults: FaultInjector,
     slow_log: SlowLog,
     stats: Stats,
@@ -107,6 +110,7 @@ impl Engine {
             sentinel: (config.purpose == Purpose::Sentinel).then(Box::default),
             scripting: Scripting::default(),
             saves: Saves::default(),
+            append_only: AppendOnly::default(),
             faults: FaultInjector::default(),
             slow_log: SlowLog::default(),
             stats: Stats::new(),
@@ -161,6 +165,7 @@ impl Engine {
         self.replication.set_backlog_size(self.config.replication.backlog_size);
         self.sessions.limits = self.config.clients;
         self.sessions.limit_tracked_keys();
+        self.review_readers();
         self.review_interest();
     }
 
@@ -246,6 +251,7 @@ impl Engine {
     pub(crate) fn keep_house(&mut self) {
         self.sessions.check_clients();
         self.check_saves();
+        self.check_rewrites();
         self.ping_replicas();
     }
 

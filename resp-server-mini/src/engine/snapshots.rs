@@ -10,6 +10,7 @@ use super::{Disk, Engine};
 use crate::commands::{Error, Outcome};
 use crate::keyspace::{Expired, Keyspace};
 use crate::rdb;
+use crate::types::Encodings;
 
 /// How long the `save` rules wait after a failure, as in Redis.
 const RETRY_SECONDS: i64 = 5;
@@ -29,7 +30,7 @@ pub(super) struct Saves {
     pub(super) last: Moment,
     /// When the background save that is under way started.
     pub(super) running: Option<Moment>,
-    /// A transaction has asked for a background save.
+    /// A background save has been asked for in a transaction, or during a rewrite.
     pub(super) is_scheduled: bool,
     /// When and why the last background save failed, until any save succeeds.
     pub(super) failure: Option<(i64, io::Error)>,
@@ -61,18 +62,51 @@ impl Engine {
         self.snapshot_of(&Keyspace::new(0, 0), &[])
     }
 
+    pub(super) fn snapshot_for_file(&self) -> Vec<u8> {
+        self.snapshot_of(&self.keyspace, &[("aof-base", "1")])
+    }
+
+    pub(super) fn empty_snapshot(&self) -> Vec<u8> {
+        rdb::save(&Keyspace::new(0, 0), [], &[], self.config.encodings.compat)
+    }
+
     fn snapshot_of(&self, keyspace: &Keyspace, notes: &[(&str, &str)]) -> Vec<u8> {
         rdb::save(keyspace, self.library_sources(), notes, self.config.encodings.compat)
     }
 
     /// Replaces all keys and function libraries with a snapshot's, or else changes nothing.
     pub(crate) fn load_snapshot(&mut self, bytes: &[u8]) -> Result<(), rdb::Error> {
+        // A replica waits to be told of an expiry, and a primary has to tell.
+        let keeps_expired = self.primary().is_some() || self.replication.reads_effects();
+        self.replace_data(bytes, if keeps_expired { Expired::Kept } else { Expired::Removed })?;
+        self.outdate_file();
+        Ok(())
+    }
+
+    /// The same, but the append-only file is left to the caller.
+    pub(super) fn replace_data(
+        &mut self,
+        bytes: &[u8],
+        expired: Expired,
+    ) -> Result<(), rdb::Error> {
+        self.replace_data_by(|current, encodings| rdb::load(bytes, current, expired, encodings))
+            .map(drop)
+    }
+
+    /// The same, for a snapshot that commands may follow. Gives its length.
+    pub(super) fn replace_data_with_prefix(&mut self, bytes: &[u8]) -> Result<usize, rdb::Error> {
+        self.replace_data_by(|current, encodings| {
+            rdb::load_prefix(bytes, current, Expired::Kept, encodings)
+        })
+    }
+
+    fn replace_data_by(
+        &mut self,
+        load: impl FnOnce(&Keyspace, &Encodings) -> Result<rdb::Contents, rdb::Error>,
+    ) -> Result<usize, rdb::Error> {
         self.entered(|engine| {
-            // A replica waits to be told of an expiry, and a primary has to tell.
-            let keeps_expired = engine.primary().is_some() || engine.replication.reads_effects();
-            let expired = if keeps_expired { Expired::Kept } else { Expired::Removed };
-            let rdb::Contents { keyspace, libraries, expired_keys } =
-                rdb::load(bytes, &engine.keyspace, expired, &engine.config.encodings)?;
+            let rdb::Contents { keyspace, libraries, expired_keys, len } =
+                load(&engine.keyspace, &engine.config.encodings)?;
             engine.load_libraries(&libraries)?;
             let databases = 0..engine.config.databases;
             engine.flush(databases.clone());
@@ -82,7 +116,7 @@ impl Engine {
                 engine.sessions.break_watches_on_existing(&engine.keyspace, index, &[index])
             });
             engine.is_rehashing = true;
-            Ok(())
+            Ok(len)
         })
     }
 
@@ -116,12 +150,18 @@ impl Engine {
         Ok(())
     }
 
-    /// Loads the snapshot that the settings name, if any. On an error the server must not start,
-    /// or it could save over that file.
+    /// Loads the append-only file or the snapshot that the settings name, if any. On an error the
+    /// server must not start, or it could save over that file.
     pub(crate) fn load_at_start(&mut self) -> io::Result<()> {
         if let Some(path) = self.config.snapshots.initial.clone() {
-            return self.load_dump(&path);
+            self.load_dump(&path)?;
+        } else if !self.config.append_only.is_enabled || !self.load_file_at_start()? {
+            self.load_saved()?;
         }
+        self.open_file()
+    }
+
+    fn load_saved(&mut self) -> io::Result<()> {
         match self.config.snapshots.path().map_or(Ok(()), |path| self.load_dump(&path)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ => self.saves.last = self.moment(),
@@ -130,7 +170,7 @@ impl Engine {
     }
 
     /// The files, unless a script is half way through its changes.
-    fn disk(&self) -> io::Result<&dyn Disk> {
+    pub(super) fn disk(&self) -> io::Result<&dyn Disk> {
         if self.scripting.is_running() {
             return Err(io::Error::new(io::ErrorKind::ResourceBusy, "a script is running"));
         }
@@ -184,6 +224,7 @@ impl Engine {
     pub(crate) fn check_saves(&mut self) {
         self.collect_background_save(false);
         if self.saves.running.is_none()
+            && !self.is_rewriting()
             && !self.scripting.is_running()
             && (mem::take(&mut self.saves.is_scheduled) || self.is_save_due())
             && let Err(error) = self.save_in_background()
@@ -201,9 +242,11 @@ impl Engine {
             && self.saves.failure.as_ref().is_none_or(|(time, _)| now - time > RETRY_SECONDS)
     }
 
-    /// Refuses a command that needs the disk while the `save` rules cannot be kept.
+    /// Refuses a command that needs the disk while the append-only file cannot be written, or the
+    /// `save` rules cannot be kept.
     #[inline]
-    pub(super) fn check_saves_succeed(&self, needs_disk: impl FnOnce() -> bool) -> Outcome {
+    pub(super) fn check_saves_succeed(&self, needs_disk: impl Fn() -> bool) -> Outcome {
+        self.check_file_is_written(&needs_disk)?;
         let Some((_, cause)) = &self.saves.failure else { return Ok(()) };
         let settings = &self.config.snapshots;
         let is_stopped = settings.stop_writes_on_error && settings.are_automatic();

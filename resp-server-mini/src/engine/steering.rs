@@ -89,11 +89,13 @@ impl Engine {
     pub(crate) fn restart(&mut self, config: Config, keeps_data: bool) -> std::io::Result<()> {
         self.check_no_script_runs()?;
         self.collect_background_save(true);
+        self.close_file();
         let mut new = Self::new(self.id, config, Rc::clone(&self.host), self.now);
         new.rename(self.names.fork());
         new.replication.upstream = self.replication.upstream.clone().map(Upstream::unlinked);
         if keeps_data {
             new.load_snapshot(&self.snapshot()).map_err(std::io::Error::other)?;
+            new.open_file()?;
         } else {
             new.load_at_start()?;
         }
@@ -118,6 +120,7 @@ impl Engine {
             engine.flush(0..engine.config.databases);
             engine.scripting = Default::default();
             engine.start_new_history();
+            engine.outdate_file();
             engine.set_handover(None);
             engine.watch_with(|it| {
                 it.services.iter_mut().for_each(|service| service.next_attempt = 0)

@@ -41,6 +41,15 @@ impl Deployment {
         nodes.swap_remove(number)
     }
 
+    /// A sentence for each thing that a node's start has passed over, such as a command at the end
+    /// of its append-only file that a crash has cut short.
+    pub fn warnings(&self) -> Vec<String> {
+        self.0.order(|net| {
+            let nodes = net.deployment.nodes();
+            nodes.filter_map(|node| Some(node.engine()?.warnings().to_vec())).flatten().collect()
+        })
+    }
+
     /// The time of all its nodes, to freeze or to move.
     pub fn clock(&self) -> Clock<'_> {
         Clock(&self.0)

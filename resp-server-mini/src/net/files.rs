@@ -1,17 +1,21 @@
-//! The files that hold snapshots.
+//! The files that hold snapshots and the append-only file.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use crate::engine::Disk;
+use crate::engine::{Appender, Disk};
+
+/// Work that a thread does in the background.
+type Job = JoinHandle<io::Result<()>>;
 
 /// Dropping it waits for a file that is being written.
 #[derive(Debug, Default)]
 pub(super) struct Files {
-    writer: RefCell<Option<JoinHandle<io::Result<()>>>>,
+    writer: RefCell<Option<Job>>,
 }
 
 impl Disk for Files {
@@ -30,9 +34,84 @@ impl Disk for Files {
     }
 
     fn poll_replaced(&self, should_wait: bool) -> Option<io::Result<()>> {
-        let writer = self.writer.borrow_mut().take_if(|writer| should_wait || writer.is_finished());
-        Some(writer?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        poll(&mut self.writer.borrow_mut(), should_wait)
     }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+        match fs::read_dir(folder).and_then(|all| all.map(|entry| entry.map(name)).collect()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            names => names.map_err(naming("cannot list", folder)),
+        }
+    }
+
+    fn create_folder(&self, folder: &Path) -> io::Result<()> {
+        match fs::create_dir(folder).and_then(|()| sync_folder_of(folder)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            outcome => outcome.map_err(naming("cannot make", folder)),
+        }
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path).map_err(naming("cannot delete", path))
+    }
+
+    fn open_for_appending(&self, path: &Path, len: u64) -> io::Result<Box<dyn Appender>> {
+        let open = || {
+            // Windows cannot cut a file that is open only for appending.
+            let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+            file.set_len(len)?;
+            file.seek(SeekFrom::End(0))?;
+            file.sync_all().map(|()| Arc::new(file))
+        };
+        let file = open().map_err(naming("cannot open", path))?;
+        Ok(Box::new(GrowingFile { file, path: path.into(), len, syncer: None }))
+    }
+}
+
+struct GrowingFile {
+    file: Arc<File>,
+    path: PathBuf,
+    len: u64,
+    syncer: Option<Job>,
+}
+
+impl Appender for GrowingFile {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let Err(error) = self.file.write_all(bytes) {
+            // If this fails too, the next start drops the half command.
+            let _ = self.file.set_len(self.len);
+            return Err(naming("cannot write", &self.path)(error));
+        }
+        self.len += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.file.sync_data().map_err(naming("cannot sync", &self.path))
+    }
+
+    fn start_syncing(&mut self) -> io::Result<()> {
+        let (file, path) = (Arc::clone(&self.file), self.path.clone());
+        let sync = move || file.sync_data().map_err(naming("cannot sync", &path));
+        self.syncer = Some(thread::Builder::new().name("fsync".into()).spawn(sync)?);
+        Ok(())
+    }
+
+    fn poll_synced(&mut self, should_wait: bool) -> Option<io::Result<()>> {
+        poll(&mut self.syncer, should_wait)
+    }
+}
+
+impl Drop for GrowingFile {
+    fn drop(&mut self) {
+        self.poll_synced(true);
+    }
+}
+
+fn poll(job: &mut Option<Job>, should_wait: bool) -> Option<io::Result<()>> {
+    let job = job.take_if(|job| should_wait || job.is_finished())?;
+    Some(job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
 impl Drop for Files {
@@ -56,8 +135,12 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
-    // The rename is a change to the folder. Windows cannot sync one.
-    if cfg!(unix) { File::open(dir)?.sync_all() } else { Ok(()) }
+    sync_folder_of(&path)
+}
+
+/// A new name is a change to its folder. Windows cannot sync one.
+fn sync_folder_of(path: &Path) -> io::Result<()> {
+    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 fn naming(failure: &str, path: &Path) -> impl Fn(io::Error) -> io::Error {

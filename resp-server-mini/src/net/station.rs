@@ -87,6 +87,7 @@ impl Station {
     }
 
     pub(super) fn flush_all(&self, engine: &mut Engine) {
+        engine.flush_file();
         while let Some(key) = engine.sessions.poll_flushable() {
             self.flush(engine, key);
         }
@@ -97,6 +98,8 @@ impl Station {
             engine.sessions.is_reading(key).then(|| connection.resume_reading())
         });
         loop {
+            // Sending can let the client go on, and no reply may get ahead of its write.
+            engine.flush_file();
             match self.with_connection(key, |it| it.write(engine.sessions.output(key))) {
                 Some(Progress::Moved(0)) if engine.sessions.is_finished(key) => {
                     return self.end(engine, key);

@@ -27,7 +27,7 @@ pub(crate) use self::error::Error;
 pub(crate) use self::payload::{Refusal, dump, restore};
 #[cfg(feature = "lua")]
 pub(crate) use self::payload::{dump_libraries, restore_libraries};
-pub(crate) use self::snapshot::{Contents, Libraries, load, save};
+pub(crate) use self::snapshot::{Contents, Libraries, load, load_prefix, save};
 use crate::Compat;
 use crate::keyspace::{Access, Keyspace};
 

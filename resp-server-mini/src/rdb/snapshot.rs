@@ -17,6 +17,8 @@ pub(crate) struct Contents {
     pub(crate) libraries: Libraries,
     /// Keys that were left out, since their deadlines had passed.
     pub(crate) expired_keys: u64,
+    /// Of the snapshot, in bytes.
+    pub(crate) len: usize,
 }
 
 #[derive(Default)]
@@ -75,11 +77,24 @@ pub(crate) fn load(
     expired: Expired,
     encodings: &Encodings,
 ) -> Result<Contents> {
+    match load_prefix(bytes, current, expired, encodings)? {
+        contents if contents.len == bytes.len() => Ok(contents),
+        contents => Err(Error::new(contents.len, "more bytes follow the snapshot's end")),
+    }
+}
+
+/// The same, for a snapshot that other bytes may follow.
+pub(crate) fn load_prefix(
+    bytes: &[u8],
+    current: &Keyspace,
+    expired: Expired,
+    encodings: &Encodings,
+) -> Result<Contents> {
     let mut input = Input::new(bytes);
     let version = header(&mut input)?;
     // Its time stays at 0, so that nothing expires while it is filled.
     let keyspace = Keyspace::new(current.databases().len(), encodings.seed);
-    let contents = Contents { keyspace, libraries: Libraries::default(), expired_keys: 0 };
+    let contents = Contents { keyspace, libraries: Libraries::default(), expired_keys: 0, len: 0 };
     let (deadline, usage) = Default::default();
     let keeps_expired = expired == Expired::Kept;
     let mut loader =
@@ -99,10 +114,7 @@ pub(crate) fn load(
         let is_whole = checksum == 0 || checksum == CHECKSUM.checksum(summed);
         input.require(is_whole, "the checksum does not match the bytes ahead of it")?;
     }
-    if !input.is_empty() {
-        return Err(Error::new(input.offset(), "more bytes follow the snapshot's end"));
-    }
-    Ok(contents)
+    Ok(Contents { len: input.offset(), ..contents })
 }
 
 fn header(input: &mut Input<'_>) -> Result<Version> {

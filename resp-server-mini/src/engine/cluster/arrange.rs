@@ -268,6 +268,7 @@ fn reset(control: &mut Control, mut args: Args) -> Outcome {
     let (name, epoch) = (old.me().name.clone(), old.me().epoch);
     let engine = &mut *control.engine;
     engine.flush(0..1);
+    engine.outdate_file();
     let name = if is_hard { engine.names.next() } else { name };
     let mut view = View::new(engine.id, [name, engine.names.next()], &engine.config);
     view.set_epoch(if is_hard { 0 } else { epoch });

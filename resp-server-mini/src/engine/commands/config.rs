@@ -69,6 +69,9 @@ fn set(control: &mut Control, args: Args) -> Outcome {
         let outcome = text.and_then(|text| setting.set(&mut config, text));
         outcome.map_err(|cause| failure(name.as_bytes(), &cause))?;
     }
+    let switched =
+        control.engine.switch_file(config.append_only.is_enabled, control.origin.is_nested());
+    switched.map_err(|cause| failure(b"appendonly", &cause.to_string()))?;
     control.engine.config = config;
     control.engine.apply_config();
     control.engine.review_cluster();

@@ -13,6 +13,7 @@ pub(super) const COMMANDS: &[Command] = &[Command::new("debug", -2, ADMIN | ANYT
 const SUBCOMMANDS: &[(&str, Option<usize>, Handler)] = &[
     ("ERROR", Some(1), error),
     ("HELP", Some(0), help),
+    ("LOADAOF", Some(0), crate::engine::append_only::load_aof),
     ("OBJECT", Some(1), object),
     ("PROTOCOL", Some(1), protocol),
     ("RELOAD", None, super::save::reload),

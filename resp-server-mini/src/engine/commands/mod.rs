@@ -64,6 +64,7 @@ pub(super) const FAMILIES: &[Family<Handler>] = &[
             config::COMMANDS,
             database::COMMANDS,
             save::COMMANDS,
+            super::append_only::COMMANDS,
             debug::COMMANDS,
             info::COMMANDS,
             memory::COMMANDS,

@@ -32,13 +32,21 @@ fn save(control: &mut Control, _: Args) -> Outcome {
 }
 
 fn bgsave(control: &mut Control, mut args: Args) -> Outcome {
-    // It only matters while an append-only file is rewritten.
-    args.flag("SCHEDULE");
+    let may_wait = args.flag("SCHEDULE");
     args.end()?;
     let engine = &mut *control.engine;
     check_none_is_running(engine)?;
-    if control.origin.is_nested() && engine.config.encodings.compat.is_modern() {
-        // A snapshot must not hold half of a transaction.
+    engine.finish_rewrite(false);
+    if engine.is_rewriting() && !may_wait && !control.origin.is_nested() {
+        return Err(Error::new(
+            "ERR Another child process is active (AOF?): can't BGSAVE right now. Use BGSAVE \
+             SCHEDULE in order to schedule a BGSAVE whenever possible.",
+        ));
+    }
+    // A snapshot must not hold half of a transaction, and the disk writes one at a time.
+    let is_in_transaction =
+        control.origin.is_nested() && engine.config.encodings.compat.is_modern();
+    if is_in_transaction || engine.is_rewriting() {
         engine.snapshot_path().map_err(failed)?;
         engine.saves.is_scheduled = true;
         return control.reply.status("Background saving scheduled");
@@ -88,7 +96,5 @@ pub(super) fn info(engine: &Engine, fields: &mut Fields) {
     fields.add("rdb_saves", saves.attempts);
     fields.add("rdb_last_load_keys_expired", saves.keys_expired);
     fields.add("rdb_last_load_keys_loaded", saves.keys_loaded);
-    fields.add("aof_enabled", 0);
-    fields.add("aof_rewrite_in_progress", 0);
-    fields.add("aof_rewrite_scheduled", 0);
+    crate::engine::append_only::info(engine, fields);
 }

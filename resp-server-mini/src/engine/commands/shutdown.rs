@@ -7,7 +7,7 @@ pub(super) const COMMANDS: &[Command] =
     &[Command::new("shutdown", -1, ADMIN | ANYTIME | NO_MULTI | ALLOW_BUSY, shutdown)];
 
 impl Engine {
-    /// Saves if there are `save` rules, and stops unless that fails.
+    /// Syncs any append-only file, saves if there are `save` rules, and stops unless that fails.
     pub(crate) fn shut_down(&mut self) -> Outcome {
         self.save_for_shutdown(false)?;
         self.stop();
@@ -15,17 +15,20 @@ impl Engine {
     }
 
     fn save_for_shutdown(&mut self, is_asked: bool) -> Outcome {
+        let failed = |cause| Error::from(format!("ERR Errors trying to SHUTDOWN: {cause}"));
+        self.secure_file().map_err(failed)?;
         if !is_asked && !self.config.snapshots.are_automatic() {
             return Ok(());
         }
         // A snapshot must not hold half of what a script does.
         self.check_no_script_runs()?;
-        self.save().map_err(|cause| format!("ERR Errors trying to SHUTDOWN: {cause}").into())
+        self.save().map_err(failed)
     }
 
     /// Closes every client behind the replies that it is owed, and has the host stop.
     fn stop(&mut self) {
         self.pass_on_effects(true);
+        self.close_file();
         self.sessions
             .clients
             .keys()

@@ -224,10 +224,3 @@ fn waitaof(control: &mut Control, mut args: Args) -> Outcome {
     }
     control.reply.send((is_local, count))
 }
-
-impl crate::engine::Engine {
-    /// How much of the stream is safe in the append-only file, if there is one.
-    pub(crate) fn synced_offset(&self) -> Option<u64> {
-        None
-    }
-}

@@ -73,6 +73,9 @@ impl Replication {
             let effects = effects.iter().filter(|effect| effect.readers.replicas);
             self.writer.write(effects, is_atomic, &mut bytes);
             self.feed(&bytes, to);
+        } else if self.upstream.is_none() {
+            // There is no stream to count the bytes of, but `WAITAOF` has to tell writes apart.
+            self.history.position.offset += 1;
         }
     }
 
