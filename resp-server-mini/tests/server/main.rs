@@ -1,9 +1,11 @@
 //! The server as its users meet it: through the public interface, sockets and the program.
 
+mod append_only;
 mod command_table;
 mod control;
 mod debug;
 mod deployment;
+mod effects;
 mod limits;
 mod monitor;
 #[cfg(all(unix, feature = "cli"))]

@@ -13,22 +13,22 @@ use crate::support::{Connection, PATIENCE, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_resp-server-mini");
 
-struct Running {
-    process: Process,
-    address: String,
-    folder: TempDir,
+pub struct Running {
+    pub process: Process,
+    pub address: String,
+    pub folder: TempDir,
 }
 
 impl Running {
     /// Starts it on a free port, with `conf` as its redis.conf.
-    fn start(conf: &str, args: &[&str]) -> std::io::Result<Self> {
+    pub fn start(conf: &str, args: &[&str]) -> std::io::Result<Self> {
         let folder = TempDir::new()?;
         fs::write(folder.path().join("redis.conf"), conf)?;
         Self::start_in(folder, "", args)
     }
 
     /// Kills it if it runs, and starts it again in its folder, behind the shell commands `setup`.
-    fn restart(self, setup: &str) -> std::io::Result<Self> {
+    pub fn restart(self, setup: &str) -> std::io::Result<Self> {
         drop(self.process);
         Self::start_in(self.folder, setup, &[])
     }
@@ -56,7 +56,7 @@ impl Running {
         stream.read_to_string(&mut replies).map(|_| replies)
     }
 
-    fn ends_well(&mut self) -> bool {
+    pub fn ends_well(&mut self) -> bool {
         self.process.wait_for(PATIENCE).is_some_and(|status| status.success())
     }
 }
@@ -140,7 +140,7 @@ fn a_failure_to_start_is_one_line_that_names_the_cause() {
     let port = taken.local_addr().unwrap().port().to_string();
     let cases: [(&[&str], &str); 4] = [
         (&[], &format!("cannot listen on 127.0.0.1:{port}: Address already in use")),
-        (&["--appendonly", "yes"], "command line: appendonly: this server has no append-only"),
+        (&["--appendfsync", "often"], "command line: appendfsync: argument(s) must be one of"),
         (&["--compat", "7"], "command line: compat: argument(s) must be one of the following: 6.2"),
         (&["--timeout"], "command line: timeout: it takes one argument, not 0"),
     ];

@@ -72,7 +72,7 @@ fn a_bad_line_stops_the_start_with_its_place_and_cause() {
         (b"bind example", "bind: \"example\" is not an IP address"),
         (b"logfile \"open", "unbalanced quotes"),
         (b"logfile caf\xe9", "the line is not UTF-8"),
-        (b"appendonly YES", "appendonly: this server has no append-only file"),
+        (b"appendfilename a/b", "appendfilename: appendfilename can't be a path"),
         (b"replicaof 127.0.0.1 1", "replicaof: this server has no way to dial out"),
         (b"rename-command FLUSHALL \"\"", "rename-command: this server cannot rename"),
         (b"loadmodule json.so", "loadmodule: this server has no modules"),

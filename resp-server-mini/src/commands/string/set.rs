@@ -132,7 +132,7 @@ fn set(call: &mut Call, mut args: Args) -> Outcome {
         }
     } else if is_allowed {
         store(&mut slot, value, expiry);
-        if options.get || options.time.is_some_and(|(unit, _)| unit != Unit::PxAt) {
+        if options.time.map_or(options.get, |(unit, _)| unit != Unit::PxAt) {
             let conditions = if options.time.is_some() { Args::new(&[]) } else { args };
             propagate_set(&mut slot, value, conditions, expiry);
         }

@@ -38,12 +38,23 @@ impl Contents {
         self
     }
 
+    /// Without what a server that repeats another's commands notes by its own clock and layout.
+    pub fn repeatable(self) -> Self {
+        self.without(&["encoding", "seen-time", "active-time", "radix-tree-keys"])
+    }
+
     #[track_caller]
     pub fn assert_same(&self, expected: &Self) {
         assert!(expected.0.len() > 50, "the sample data is missing");
         self.0.iter().zip(&expected.0).for_each(|(line, expected)| assert_eq!(line, expected));
         assert_eq!(self.0.len(), expected.0.len());
     }
+}
+
+/// Checks a replica, or a server that has loaded an append-only file.
+#[track_caller]
+pub fn assert_same_data(copy: &mut Connection, original: &mut Connection) {
+    Contents::of(copy).repeatable().assert_same(&Contents::of(original).repeatable());
 }
 
 /// Gives each key quoted for an inline command, with its database selected.

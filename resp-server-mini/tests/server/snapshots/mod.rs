@@ -1,8 +1,8 @@
 //! Snapshots and `DUMP` payloads.
 
-mod contents;
+pub mod contents;
 mod damage;
-mod data;
+pub mod data;
 mod exchange;
 mod saving;
 mod stored;
@@ -12,6 +12,6 @@ use std::path::Path;
 
 use resp_server_mini::{Builder, Server};
 
-fn in_dir(dir: impl AsRef<Path>) -> Builder {
+pub fn in_dir(dir: impl AsRef<Path>) -> Builder {
     Server::builder().config("dir", dir.as_ref().to_string_lossy())
 }
