@@ -122,6 +122,7 @@ impl Diff {
     }
 
     /// Like [`run`](Self::run), and shows `progress` the report so far every few hundred commands.
+    /// The servers then still hold what those commands have stored.
     ///
     /// # Errors
     ///

@@ -64,14 +64,13 @@ impl<'a> Search<'a> {
             let len = EPISODE_LEN.min(self.diff.commands - self.report.sent);
             let steps = episode(&self.plan, seeds.fork(), len as usize);
             self.report.sent += steps.len() as u64;
-            let outcome = self.try_episode(steps.clone()).and_then(|()| self.session.reset());
-            if let Err(error) = outcome {
+            let outcome = self.try_episode(steps.clone()).map(|()| progress(&self.report));
+            if let Err(error) = outcome.and_then(|()| self.session.reset()) {
                 if self.report.findings.is_empty() {
                     self.record(format!("a server stopped serving: {error}"), steps, String::new());
                 }
                 break;
             }
-            progress(&self.report);
         }
         Ok(self.report)
     }

@@ -4,6 +4,7 @@
 
 mod agreement;
 mod command_line;
+mod copies;
 mod explain;
 mod planted;
 mod probe;
