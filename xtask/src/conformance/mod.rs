@@ -16,8 +16,12 @@ use self::units::{UNITS, Unit};
 use crate::servers::{Choice, Subject};
 use crate::shell::{Run, command};
 
-/// Leaves out the tests that need a replica, `DEBUG` or a snapshot, and the slow ones.
-const TAGS: &str = "-needs:repl -needs:debug -needs:save -slow";
+/// Leaves out the tests that need `DEBUG` or a snapshot, and the slow ones.
+const TAGS: &str = "-needs:debug -needs:save -slow";
+/// These name a primary that the suite has not started. A real server would dial it, whoever
+/// listens there, and ours refuses.
+const DIALING_OUT: [&str; 2] =
+    ["MULTI / EXEC with REPLICAOF", "exec with read commands and stale replica state change"];
 /// The suite's own listener takes the first free one of this many ports below `--baseport`.
 const SUITE_PORTS: u16 = 32;
 
@@ -145,6 +149,7 @@ impl<'a> Suite<'a> {
             .args(["--timeout", &self.args.test_timeout.to_string()])
             .args(self.args.only.iter().flat_map(|test| ["--only", test]))
             .args(self.args.skip.iter().flat_map(|test| ["--skiptest", test]))
+            .args(DIALING_OUT.iter().flat_map(|test| ["--skiptest", test]))
             .current_dir(&self.copy)
             .env_remove("TERM") // or it colours its output
             .stdout(log.try_clone()?)
