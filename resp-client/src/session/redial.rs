@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+use crate::environment::jitter;
 use crate::error::Error;
 use crate::recovery::{Failure, backoff};
 
@@ -81,6 +82,8 @@ impl Dialer {
         self.end_attempt(now);
         let is_refusal = matches!(Failure::of_error(error), Failure::LoginRefused | Failure::Final);
         self.refusals = if is_refusal { self.refusals.saturating_add(1) } else { 0 };
+        // Only a lost link is dialed again at once. A `connect` that fails must not try twice.
+        self.failures = self.failures.max(1);
         self.pause(now);
     }
 
@@ -98,7 +101,7 @@ impl Dialer {
 
     fn pause(&mut self, now: Instant) {
         let pause = backoff(self.failures, self.max_backoff);
-        self.next_attempt = now + pause.mul_f64(0.5 + self.random.f64() / 2.0);
+        self.next_attempt = now + jitter(pause, &mut self.random);
         (self.failures, self.is_permitted) = (self.failures.saturating_add(1), false);
     }
 }
