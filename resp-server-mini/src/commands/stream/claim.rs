@@ -128,13 +128,15 @@ fn xclaim(call: &mut Call, mut args: Args) -> Outcome {
         claimed += 1;
     }
     call.reply.close_array(array, claimed);
+    if has_moved {
+        claim.changes.advance(progress, 0, log);
+    }
     open.stream.count_changes(changes + claimed);
     // An entry may now be idle sooner than a reader with `CLAIM` expects.
     if claimed > 0 {
         open.stream.wake_claimers();
     }
     drop(open);
-    claim.changes.progress = (has_moved && !claim.changes.has_claims()).then_some(progress);
     claim.changes.propagate(call, names, progress.last_id);
     Ok(())
 }

@@ -2,7 +2,7 @@
 //! each is logged as an `XCLAIM` that spells out its new state.
 
 use crate::commands::Call;
-use crate::types::stream::{Id, Pending, Progress};
+use crate::types::stream::{Id, Log, Pending, Progress};
 
 /// What one command has done to one group.
 pub(super) struct GroupChanges {
@@ -10,14 +10,21 @@ pub(super) struct GroupChanges {
     pub(super) is_consumer_new: bool,
     /// Each with the name of its owner.
     claims: Vec<(Id, Pending, Vec<u8>)>,
-    /// Where the group now stands, unless the claims carry all that has changed about that.
-    pub(super) progress: Option<Progress>,
+    movement: Option<Movement>,
+}
+
+/// How a group has moved on.
+enum Movement {
+    To(Progress),
+    /// Past so many entries. It is for a group that was set to have read more than it had, and now
+    /// counts more entries than were ever added, which `XGROUP SETID` would cap.
+    By(usize),
 }
 
 impl GroupChanges {
     pub(super) fn new(call: &Call) -> Self {
         let are_wanted = call.db.effects.are_wanted;
-        Self { are_wanted, is_consumer_new: false, claims: Vec::new(), progress: None }
+        Self { are_wanted, is_consumer_new: false, claims: Vec::new(), movement: None }
     }
 
     /// Notes the state of a pending entry. Claiming one that has been deleted drops it.
@@ -27,8 +34,14 @@ impl GroupChanges {
         }
     }
 
-    pub(super) fn has_claims(&self) -> bool {
-        !self.claims.is_empty()
+    /// Notes that the group stands at `progress`, having read `count` new entries.
+    pub(super) fn advance(&mut self, progress: Progress, count: usize, log: &Log) {
+        let is_capped = progress.entries_read > Some(log.history.entries_added);
+        // With no new entry, only the last ID has changed, and any claim carries that.
+        if count > 0 || self.claims.is_empty() {
+            self.movement =
+                Some(if is_capped { Movement::By(count) } else { Movement::To(progress) });
+        }
     }
 
     /// The claims raise the group's last ID to `last_id`.
@@ -46,14 +59,23 @@ impl GroupChanges {
                 words.all(["FORCE", "JUSTID", "LASTID"]).add(last_id.to_string());
             });
         }
-        if let Some(Progress { last_id, entries_read }) = self.progress {
-            let is_modern = call.is_modern();
-            call.db.propagate(|words| {
+        let is_modern = call.is_modern();
+        match self.movement {
+            None => {}
+            Some(Movement::To(Progress { last_id, entries_read })) => call.db.propagate(|words| {
                 words.all(["XGROUP", "SETID"]).add(key).add(group).add(last_id.to_string());
                 if is_modern {
                     words.add("ENTRIESREAD").int(entries_read.unwrap_or(-1));
                 }
-            });
+            }),
+            Some(Movement::By(0)) => call.db.propagate(|words| {
+                words.add("XCLAIM").all([key, group, consumer]).all(["0", "0-0", "LASTID"]);
+                words.add(last_id.to_string());
+            }),
+            Some(Movement::By(count)) => call.db.propagate(|words| {
+                words.all(["XREADGROUP", "GROUP"]).all([group, consumer]).all(["NOACK", "COUNT"]);
+                words.int(count as i64).add("STREAMS").add(key).add(">");
+            }),
         }
         if self.is_consumer_new && !self.claims.iter().any(|(_, _, owner)| owner == consumer) {
             call.db.propagate(|words| {

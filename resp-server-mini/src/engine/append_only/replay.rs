@@ -150,12 +150,30 @@ impl Replay<'_> {
         let name = command.spec.name;
         let fault =
             (*offset, format!("'{name}' failed: {}", String::from_utf8_lossy(error.text())));
-        if is_fatal(&error) || name == "select" || name == "function|load" {
+        if (is_fatal(&error) && !is_garbled_by_redis(name, request))
+            || name == "select"
+            || name == "function|load"
+        {
             return Err(fault);
         }
         // A script may have kept an earlier write out of the file.
         self.failures.get_or_insert((0, fault)).0 += 1;
         Ok(())
+    }
+}
+
+/// Redis 8.8 logs some requests in a form that it then fails to load, and passes over: `MSETEX`
+/// with two times, and `SET` with a comparison to the word `get`.
+fn is_garbled_by_redis(name: &str, request: &[&[u8]]) -> bool {
+    let has = |options: &[&str]| {
+        let is_option =
+            |word: &[u8]| options.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()));
+        request.iter().skip(3).any(|word| is_option(word))
+    };
+    match name {
+        "msetex" => has(&["EX", "PX"]) && has(&["PXAT"]),
+        "set" => has(&["IFEQ", "IFNE", "IFDEQ", "IFDNE"]),
+        _ => false,
     }
 }
 

@@ -102,9 +102,13 @@ impl Engine {
         let (started_at, new_size) = (self.moment().time, snapshot.len() as u64);
         self.disk()?.create_folder(&folder)?;
         self.disk()?.start_replacing(folder.join(&base.name), snapshot)?;
-        let new = Manifest::of(base, increment);
+        let (new, is_first) = (Manifest::of(base, increment), old.parts().next().is_none());
         self.append_only.rewrites.running =
             Some(Rewrite { started_at, old, new, old_size, new_size });
+        // A base that no manifest ever came to name would stop the next start.
+        if is_first {
+            self.finish_rewrite(true);
+        }
         Ok(())
     }
 

@@ -111,6 +111,14 @@ fn a_command_that_fails_on_the_data_is_passed_over_with_a_warning() {
 }
 
 #[test]
+fn a_command_that_redis_has_garbled_is_passed_over_as_redis_does() {
+    let folder = holding(&encoded("MSETEX 1 k v EX 5 PXAT 32503680000000; SET k v IFNE"));
+    assert!(
+        folder.server().start().unwrap().deployment().warnings()[0].ends_with("2 failed in all")
+    );
+}
+
+#[test]
 fn loading_saves_no_snapshot_and_counts_no_command() {
     let folder = holding(&encoded("FLUSHALL; SET k v"));
     let (_server, mut client) = connect(folder.server().config("save", "3600 1"));

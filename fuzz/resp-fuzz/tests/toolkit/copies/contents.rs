@@ -63,10 +63,11 @@ impl Contents {
         self.0.len()
     }
 
-    pub fn assert_same(&self, expected: &Self, copy: &str) {
-        for key in self.0.keys().chain(expected.0.keys()) {
-            assert_eq!(self.0.get(key), expected.0.get(key), "{copy}: key {key}");
-        }
+    /// The first key that is not as expected, with what it holds here and there.
+    pub fn difference(&self, expected: &Self) -> Option<String> {
+        let mut keys = self.0.keys().chain(expected.0.keys());
+        let key = keys.find(|&key| self.0.get(key) != expected.0.get(key))?;
+        Some(format!("{key}\n  has  {:?}\n  not  {:?}", self.0.get(key), expected.0.get(key)))
     }
 }
 

@@ -84,15 +84,18 @@ fn replicas_and_append_only_files_hold_the_primarys_data() {
     let [mut on_primary, mut on_replica, mut on_real, mut on_reference] = addresses.map(Client::to);
     await_replicas(&mut on_primary, 2);
 
-    let (mut checkpoints, mut keys) = (0, 0);
+    let (mut checkpoints, mut keys, mut differences) = (0, 0, 0);
     let report = generate(&reference, &primary).run_with_progress(|report| {
         checkpoints += 1;
         if checkpoints % REWRITE_PERIOD == 0 {
             rewrite(&mut [&mut on_primary, &mut on_reference]);
         }
         await_replicas(&mut on_primary, 2);
-        let check = |copy: &str, client: &mut Client, expected: &Contents| {
-            Contents::of(client).assert_same(expected, &format!("{copy} at {}", report.sent()));
+        let mut check = |copy: &str, client: &mut Client, expected: &Contents| {
+            if let Some(difference) = Contents::of(client).difference(expected) {
+                eprintln!("{copy} at {}: {difference}", report.sent());
+                differences += 1;
+            }
         };
         let expected = Contents::of(&mut on_primary);
         keys += expected.len();
@@ -118,6 +121,7 @@ fn replicas_and_append_only_files_hold_the_primarys_data() {
         check("ours from Redis's file", &mut Client::to(loaded.addr()), &expected);
     });
     let report = report.unwrap();
+    assert_eq!(differences, 0, "some copies differ");
     crate::assert_clean(&report);
     assert!(!real.log().contains("CRITICAL"), "{}", real.log());
     assert!(on_primary.ask(&["INFO", "stats"]).to_string().contains("sync_full:2"));
@@ -138,7 +142,9 @@ fn under_compat_6_2_a_replica_on_redis_6_2_holds_the_primarys_data() {
         await_replicas(&mut on_primary, 2);
         let expected = Contents::of(&mut on_primary);
         for (copy, client) in [("our replica", &mut on_replica), ("Redis", &mut on_real)] {
-            Contents::of(client).assert_same(&expected, &format!("{copy} at {}", report.sent()));
+            if let Some(difference) = Contents::of(client).difference(&expected) {
+                panic!("{copy} at {}: {difference}", report.sent());
+            }
         }
     });
     assert!(report.is_ok() && !real.log().contains("CRITICAL"), "{}", real.log());

@@ -39,8 +39,8 @@ impl Delivery<'_> {
     /// Writes the entries that can be claimed and then new ones, and says how many.
     pub(super) fn advance(&mut self, reply: &mut Reply) -> Outcome<usize> {
         let (log, mut progress) = (self.log, self.group.progress);
-        let mut count = self.claim(reply);
-        let mut is_active = count > 0;
+        let claimed = self.claim(reply);
+        let (mut count, mut is_active) = (claimed, claimed > 0);
         for entry in log.after(progress.last_id).take(self.request.count - count) {
             progress.advance(entry.id, log);
             if !self.request.is_unacknowledged {
@@ -55,8 +55,9 @@ impl Delivery<'_> {
         }
         // Entries that the reply cannot carry are still to be delivered.
         reply.make_room(0)?;
-        if progress.last_id != self.group.progress.last_id {
-            (self.group.progress, self.changes.progress) = (progress, Some(progress));
+        if count > claimed {
+            self.group.progress = progress;
+            self.changes.advance(progress, count - claimed, log);
         }
         if is_active {
             self.group.consumer_mut(self.consumer).active_at = Some(self.now);
