@@ -8,7 +8,7 @@ pub struct Unit {
     pub name: &'static str,
     /// How many of its tests real servers pass, under the same tags.
     pub real_passes: usize,
-    /// How many of those our server is known not to pass. docs/compatibility.md gives the causes.
+    /// By how many our server is known to fall short of that. docs/compatibility.md gives the causes.
     pub excused: usize,
 }
 
@@ -17,13 +17,13 @@ const fn unit(name: &'static str, real_passes: usize) -> Unit {
 }
 
 pub const UNITS: [Unit; 24] = [
-    Unit { excused: 1, ..unit("type/string", 77) },
+    unit("type/string", 78),
     unit("type/incr", 32),
-    unit("type/list", 237),
+    unit("type/list", 239),
     unit("type/list-3", 9),
     unit("type/hash", 74),
     unit("type/set", 112),
-    unit("type/zset", 273),
+    unit("type/zset", 274),
     unit("type/stream", 72),
     unit("type/stream-cgroups", 52),
     unit("expire", 55),
@@ -32,11 +32,11 @@ pub const UNITS: [Unit; 24] = [
     unit("sort", 49),
     unit("bitops", 49),
     unit("bitfield", 18),
-    unit("multi", 36),
+    unit("multi", 47),
     unit("pubsub", 31),
     unit("protocol", 18),
     unit("dump", 11),
-    Unit { excused: 8, ..unit("scripting", 120) },
+    Unit { excused: 5, ..unit("scripting", 123) },
     unit("functions", 89),
     unit("geo", 63),
     unit("hyperloglog", 25),
