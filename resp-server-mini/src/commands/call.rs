@@ -1,7 +1,7 @@
 //! What a handler has to work with.
 
 use super::{Error, Outcome, Reply};
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Expired, Keyspace};
 use crate::types::{Encodings, Kind};
 
 /// One run of one command. Its parts are fields, so that they can be borrowed together.
@@ -20,6 +20,7 @@ pub(crate) struct Call<'a> {
     pub(crate) may_block: bool,
     /// Whether a script runs it.
     pub(crate) is_scripted: bool,
+    pub(crate) is_cluster: bool,
     /// Set by [`Self::block`].
     pub(crate) wait: &'a mut Option<Box<Wait>>,
 }
@@ -61,6 +62,15 @@ impl Wait {
             arguments: None,
         }
     }
+
+    /// A wait for replicas or for the disk, which ends by running the command a last time.
+    pub(crate) fn for_acks(deadline: Option<i64>) -> Self {
+        Self::new(&[], Kind::String, deadline)
+    }
+
+    pub(crate) fn is_for_acks(&self) -> bool {
+        self.keys.is_empty()
+    }
 }
 
 impl Call<'_> {
@@ -78,6 +88,12 @@ impl Call<'_> {
     #[inline]
     pub(crate) fn is_modern(&self) -> bool {
         self.encodings.compat.is_modern()
+    }
+
+    /// Whether the request is an effect, from a primary or from the append-only file. Those have
+    /// a few forms that no client may send.
+    pub(crate) fn is_replayed(&self) -> bool {
+        self.db.expired == Expired::Kept
     }
 
     pub(crate) fn wrong_arity(&self) -> Error {

@@ -1,8 +1,11 @@
 //! The directives that have an effect. Files, the command line, the builder and `CONFIG` all use
 //! this one table.
 
+use super::append_only::FSYNC;
+use super::cluster::{ENDPOINT_TYPES, HostName};
 use super::events::Letters;
 use super::listening::{CLIENT_CERTIFICATES, Mode, OptionalPort};
+use super::sentinel::SentinelLine;
 use super::snapshots::{FileName, SaveRules};
 use super::syntax::{
     Addresses, Bytes, INT_MAX, Int, LONG_MAX, OneOf, OutputLimits, Parsed, Seed, Syntax, Text,
@@ -55,6 +58,7 @@ macro_rules! directives {
 /// Every database is made at the start, and some work is linear in their number.
 const MAX_DATABASES: i64 = 65_536;
 const COUNT: Int = Int(0, i64::MAX);
+const PORT: Int = Int(0, 65_535);
 const SIZE: Bytes = Bytes(0, LONG_MAX);
 const VERSIONS: OneOf<Compat> = OneOf(&[("6.2", Compat::Redis6_2), ("8.8", Compat::Redis8_8)]);
 const GUARDS: OneOf<Guard> =
@@ -62,7 +66,7 @@ const GUARDS: OneOf<Guard> =
 
 pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Fixed "bind" => .bind: Addresses;
-    Fixed "port" => .port: Int(0, 65_535);
+    Fixed "port" => .port: PORT;
     Fixed "unixsocket" => .unix_socket: Text;
     Fixed "unixsocketperm" => .unix_socket_mode: Mode;
     Fixed "tls-port" => .tls.port: OptionalPort;
@@ -75,30 +79,71 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Hidden "user" => .users: UserLine;
     Hidden "compat" => .encodings.compat: VERSIONS;
     Hidden "seed" => : Seed;
+    Hidden "log-commands" => .logged_commands: COUNT;
+    Hidden "cluster" => .layout.shards: COUNT;
+    Hidden "replicas" => .layout.replicas: COUNT;
+    Hidden "sentinels" => .layout.sentinels: COUNT;
+    Hidden "sentinel" => .sentinel: SentinelLine;
+    Hidden "control-port" => .layout.control_port: PORT;
+
+    Live "repl-backlog-size" => .replication.backlog_size: Bytes(1, LONG_MAX);
+    Live "repl-ping-replica-period" | "repl-ping-slave-period" => .replication.ping_seconds: Int(1, INT_MAX);
+    Live "repl-timeout" => .replication.timeout_seconds: Int(1, INT_MAX);
+    Live "min-replicas-to-write" | "min-slaves-to-write" => .replication.min_replicas: Int(0, INT_MAX);
+    Live "min-replicas-max-lag" | "min-slaves-max-lag" => .replication.max_lag_seconds: Int(0, INT_MAX);
+    Live "replica-read-only" | "slave-read-only" => .replication.is_read_only: YesNo;
+    Live "replica-serve-stale-data" | "slave-serve-stale-data" => .replication.serves_stale_data: YesNo;
+    Live "replica-priority" | "slave-priority" => .replication.priority: Int(0, INT_MAX);
+    Live "replica-announce-ip" | "slave-announce-ip" => .replication.announced_host: HostName;
+
+    Fixed "cluster-enabled" => .cluster.is_enabled: YesNo;
+    Live "cluster-node-timeout" => .cluster.node_timeout_millis: COUNT;
+    Live "cluster-require-full-coverage" => .cluster.needs_full_coverage: YesNo;
+    Live "cluster-allow-reads-when-down" => .cluster.reads_when_down: YesNo;
+    Live "cluster-allow-pubsubshard-when-down" => .cluster.shard_channels_when_down: YesNo;
+    Live "cluster-allow-replica-migration" => .cluster.follows_last_slot: YesNo;
+    Live "cluster-replica-no-failover" | "cluster-slave-no-failover" => .cluster.never_takes_over: YesNo;
+    Live "cluster-replica-validity-factor" | "cluster-slave-validity-factor" => .cluster.validity_factor: Int(0, INT_MAX);
+    Live "cluster-announce-ip" => .cluster.announced_ip: HostName;
+    Live "cluster-announce-hostname" => .cluster.announced_hostname: HostName;
+    Live "cluster-announce-port" => .cluster.announced_port: PORT;
+    Live "cluster-announce-tls-port" => .cluster.announced_tls_port: PORT;
+    Live "cluster-preferred-endpoint-type" => .cluster.preferred_endpoint: ENDPOINT_TYPES;
 
     Live "requirepass" => .users: RequiredPassword;
     Live "protected-mode" => .protected_mode: YesNo;
-    Live "maxclients" => .max_clients: Int(1, u32::MAX.into());
-    Live "timeout" => .idle_timeout: Int(0, INT_MAX);
+    Live "maxclients" => .clients.max: Int(1, u32::MAX.into());
+    Live "timeout" => .clients.idle_seconds: Int(0, INT_MAX);
     Live "proto-max-bulk-len" => .max_bulk_len: Bytes(1 << 20, LONG_MAX);
-    Live "client-query-buffer-limit" => .query_buffer_limit: Bytes(1 << 20, LONG_MAX);
+    Live "client-query-buffer-limit" => .clients.query_buffer: Bytes(1 << 20, LONG_MAX);
     Live "client-output-buffer-limit" => : OutputLimits;
     Live "busy-reply-threshold" | "lua-time-limit" => .busy_reply_threshold: COUNT;
     Live "notify-keyspace-events" => .events: Letters;
-    Live "tracking-table-max-keys" => .max_tracked_keys: COUNT;
+    Live "tracking-table-max-keys" => .clients.tracked_keys: COUNT;
     Live "slowlog-log-slower-than" => .slow_log.threshold: Int(-1, i64::MAX);
     Live "slowlog-max-len" => .slow_log.max_len: COUNT;
     Live "slowlog-entry-max-argc" => .slow_log.max_arguments: Int(2, INT_MAX);
     Live "slowlog-entry-max-string-len" => .slow_log.max_argument_len: Bytes(1, LONG_MAX);
 
     Protected "dir" => .snapshots.dir: Text;
-    Protected "dbfilename" => .snapshots.file_name: FileName;
+    Protected "dbfilename" => .snapshots.file_name: FileName("dbfilename");
     Live "save" => .snapshots.rules: SaveRules;
     Live "stop-writes-on-bgsave-error" => .snapshots.stop_writes_on_error: YesNo;
+
+    Live "appendonly" => .append_only.is_enabled: YesNo;
+    Fixed "appenddirname" => .append_only.folder_name: FileName("appenddirname");
+    Fixed "appendfilename" => .append_only.file_name: FileName("appendfilename");
+    Live "appendfsync" => .append_only.fsync: FSYNC;
+    Live "auto-aof-rewrite-percentage" => .append_only.rewrite_growth_percent: Int(0, INT_MAX);
+    Live "auto-aof-rewrite-min-size" => .append_only.rewrite_min_size: SIZE;
+    Live "aof-load-truncated" => .append_only.loads_truncated: YesNo;
 
     Live "maxmemory" => .max_memory: Bytes(0, u64::MAX);
     Live "maxmemory-policy" => .eviction_policy: OneOf(Policy::NAMES);
     Live "maxmemory-samples" => .eviction_samples: Int(1, 64);
+    Live "lazyfree-lazy-eviction" => .lazy_free.eviction: YesNo;
+    Live "lazyfree-lazy-expire" => .lazy_free.expiry: YesNo;
+    Live "lazyfree-lazy-server-del" => .lazy_free.incidental: YesNo;
     Live "lfu-log-factor" => .lfu_log_factor: Int(0, INT_MAX);
     Live "lfu-decay-time" => .lfu_decay_minutes: Int(0, INT_MAX);
 

@@ -1,10 +1,16 @@
 //! A server's settings.
 
+mod append_only;
+mod clients;
+mod cluster;
 mod directives;
 mod events;
 mod inert;
+mod layout;
 mod listening;
 mod load;
+mod replication;
+mod sentinel;
 mod setting;
 mod snapshots;
 pub(crate) mod syntax;
@@ -15,16 +21,26 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use self::append_only::AppendOnly;
+pub(crate) use self::append_only::Fsync;
+pub(crate) use self::clients::{ClientLimits, OutputLimit};
+use self::cluster::Cluster;
+pub(crate) use self::cluster::EndpointType;
 pub(crate) use self::directives::Access;
 pub(crate) use self::events::Events;
+use self::layout::Layout;
+pub(crate) use self::layout::{MAX_NODES, Purpose};
 #[cfg(feature = "tls")]
 pub(crate) use self::listening::ClientCertificates;
 pub(crate) use self::listening::Tls;
 pub(crate) use self::load::Loader;
+use self::replication::Replication;
+use self::sentinel::Sentinel;
+pub(crate) use self::sentinel::{Terms, is_service_name};
 pub(crate) use self::setting::Setting;
 use self::snapshots::Snapshots;
 pub(crate) use self::users::{DEFAULT_USER, User, Users, user_name};
-use crate::keyspace::Policy;
+use crate::keyspace::{LazyFree, Policy};
 use crate::types::{Encodings, string};
 
 /// Each field is the Redis directive in its comment, with Redis's default unless it says otherwise.
@@ -45,26 +61,16 @@ pub(crate) struct Config {
     pub(crate) users: Users,
     /// `databases`
     pub(crate) databases: usize,
-    /// `maxclients`
-    pub(crate) max_clients: usize,
-    /// `timeout`, in seconds, or 0 for none.
-    pub(crate) idle_timeout: u64,
+    pub(crate) clients: ClientLimits,
     /// `proto-max-bulk-len`
     pub(crate) max_bulk_len: usize,
-    /// `client-query-buffer-limit`
-    pub(crate) query_buffer_limit: usize,
-    /// `client-output-buffer-limit normal`
-    pub(crate) normal_output_limit: OutputLimit,
-    /// `client-output-buffer-limit pubsub`
-    pub(crate) pubsub_output_limit: OutputLimit,
-    /// `client-output-buffer-limit replica`, which is only shown.
-    pub(crate) replica_output_limit: OutputLimit,
     /// `maxmemory`, or 0 for no limit.
     pub(crate) max_memory: usize,
     /// `maxmemory-policy`
     pub(crate) eviction_policy: Policy,
     /// `maxmemory-samples`
     pub(crate) eviction_samples: usize,
+    pub(crate) lazy_free: LazyFree,
     /// `lfu-log-factor`
     pub(crate) lfu_log_factor: u64,
     /// `lfu-decay-time`
@@ -77,17 +83,21 @@ pub(crate) struct Config {
     pub(crate) control_command: Guard,
     /// Whether `seed` was given. Nothing that a client can see then depends on idle time.
     pub(crate) is_seeded: bool,
-    /// How many commands the log keeps, or 0 for no log. It has no directive.
+    /// How many commands the log keeps, or 0 for no log: `log-commands`, which Redis lacks.
     pub(crate) logged_commands: usize,
-    /// `tracking-table-max-keys`, or 0 for no limit.
-    pub(crate) max_tracked_keys: usize,
     pub(crate) slow_log: SlowLog,
     /// The values given to directives that have no effect.
     pub(crate) inert: BTreeMap<&'static str, String>,
     /// `notify-keyspace-events`
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
+    pub(crate) append_only: AppendOnly,
     pub(crate) encodings: Encodings,
+    pub(crate) replication: Replication,
+    pub(crate) cluster: Cluster,
+    pub(crate) sentinel: Sentinel,
+    pub(crate) layout: Layout,
+    pub(crate) purpose: Purpose,
 }
 
 /// Who may run a command that is off by default.
@@ -119,15 +129,6 @@ pub(crate) struct Bind {
     pub(crate) is_optional: bool,
 }
 
-/// When a client that does not read is dropped. A size of 0 is no limit.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct OutputLimit {
-    pub(crate) hard: usize,
-    /// It may be passed for `soft_seconds`.
-    pub(crate) soft: usize,
-    pub(crate) soft_seconds: u64,
-}
-
 impl Config {
     pub(crate) fn set_seed(&mut self, seed: u64) {
         (self.encodings.seed, self.is_seeded) = (seed, true);
@@ -151,16 +152,12 @@ impl Default for Config {
             protected_mode: true,
             users: Users::default(),
             databases: 16,
-            max_clients: 10_000,
-            idle_timeout: 0,
+            clients: ClientLimits::default(),
             max_bulk_len: string::MAX_LEN,
-            query_buffer_limit: 1 << 30,
-            normal_output_limit: OutputLimit::default(),
-            pubsub_output_limit: OutputLimit { hard: 32 << 20, soft: 8 << 20, soft_seconds: 60 },
-            replica_output_limit: OutputLimit { hard: 256 << 20, soft: 64 << 20, soft_seconds: 60 },
             max_memory: 0,
             eviction_policy: Policy::NoEviction,
             eviction_samples: 5,
+            lazy_free: LazyFree::default(),
             lfu_log_factor: 10,
             lfu_decay_minutes: 1,
             busy_reply_threshold: 5000,
@@ -168,7 +165,6 @@ impl Default for Config {
             control_command: Guard::Nobody,
             is_seeded: false,
             logged_commands: 0,
-            max_tracked_keys: 1_000_000,
             slow_log: SlowLog {
                 threshold: 10_000,
                 max_len: 128,
@@ -178,7 +174,13 @@ impl Default for Config {
             inert: BTreeMap::new(),
             events: Events::default(),
             snapshots: Snapshots::default(),
+            append_only: AppendOnly::default(),
             encodings: Encodings::default(),
+            replication: Replication::default(),
+            cluster: Cluster::default(),
+            sentinel: Sentinel::default(),
+            layout: Layout::default(),
+            purpose: Purpose::Data,
         }
     }
 }

@@ -1,11 +1,11 @@
 //! Running one request: the checks ahead of it, its handler, and what follows from its writes.
 
-use super::client::{Activity, Replies};
 use super::commands::Control;
 use super::faults::Verdict;
-use super::table::{self, Command, Handler, Lookup};
+use super::sessions::{Activity, Replies};
+use super::table::{Command, Handler, Lookup};
 use super::{ClientKey, Engine};
-use crate::commands::spec::{NO_MULTI, SKIP_MONITOR, UNQUEUED, WHILE_SUBSCRIBED};
+use crate::commands::spec::{SKIP_MONITOR, UNQUEUED};
 use crate::commands::{Args, Call, Error, Outcome, Reply, Wait};
 
 /// A batch of commands shares one reading of the clock, until one of them takes this long.
@@ -13,11 +13,13 @@ const STALE_TIME_MICROS: u64 = 1000;
 
 /// Who runs a command for a client.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// The client itself.
     Client,
     /// The engine, since a key that the command waits for has been written.
     Retry,
+    /// The engine, for a command that may not wait any longer.
+    LastTry,
     Transaction,
     #[cfg(feature = "lua")]
     Script,
@@ -27,7 +29,12 @@ impl Origin {
     /// Whether the command is part of another, which it may not hold up.
     #[inline]
     pub(super) fn is_nested(self) -> bool {
-        !matches!(self, Self::Client | Self::Retry)
+        !matches!(self, Self::Client | Self::Retry | Self::LastTry)
+    }
+
+    #[inline]
+    pub(super) fn may_block(self) -> bool {
+        matches!(self, Self::Client | Self::Retry)
     }
 
     #[inline]
@@ -46,35 +53,40 @@ impl Engine {
         request: &[&[u8]],
         reply: &mut Reply,
     ) -> bool {
-        self.clients[key].last_command = lookup.ok();
+        self.sessions.clients[key].last_command = lookup.ok();
         let admitted = match self.screen(key, lookup, request) {
-            Verdict::Run => self.admit(key, lookup, request),
+            Verdict::Run => self.admit_request(key, lookup, request),
             Verdict::Refuse(error) => Err(error),
             Verdict::Hold => return false,
         };
-        if admitted.as_ref().is_ok_and(|command| self.hold_if_paused(key, command)) {
+        if admitted.as_ref().is_ok_and(|command| self.sessions.hold_if_paused(key, command)) {
             return false;
         }
         // Making room may have evicted keys that this client tracks.
-        self.take_pushes(key, reply);
+        self.sessions.take_pushes(key, reply);
         let start = reply.begin(false);
         match admitted {
             Err(error) => self.reject(key, lookup, request, error, reply),
             Ok(command)
-                if self.clients[key].transaction.is_some() && !command.spec.is(UNQUEUED) =>
+                if self.sessions.clients[key].transaction.is_some()
+                    && !command.spec.is(UNQUEUED) =>
             {
                 self.enqueue(key, command, request, reply);
             }
             Ok(command) => {
                 if let Ok(Some(wait)) = self.call(key, command, request, reply, Origin::Client) {
-                    self.start_waiting(key, command, request, *wait);
+                    self.sessions.start_waiting(key, command, request, *wait);
+                    self.review_interest();
                 }
-                self.end_caching_exception(key, command);
+                self.sessions.end_caching_exception(key, command);
                 self.settle();
             }
         }
 
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
+        if client.is_asking && client.transaction.is_none() {
+            client.is_asking = lookup.is_ok_and(|command| command.spec.name == "asking");
+        }
         if client.replies != Replies::On {
             reply.truncate(start);
             client.replies = match client.replies {
@@ -84,42 +96,10 @@ impl Engine {
             };
         }
         if !matches!(client.activity, Activity::Blocked(_)) {
-            self.damage_reply(key, reply, start);
+            self.sessions.damage_reply(key, reply, start);
         }
-        self.take_pushes(key, reply);
+        self.sessions.take_pushes(key, reply);
         true
-    }
-
-    /// The checks that a request passes before it runs or is queued, in Redis's order.
-    #[inline]
-    pub(super) fn admit(
-        &mut self,
-        key: ClientKey,
-        lookup: Lookup,
-        request: &[&[u8]],
-    ) -> Outcome<&'static Command> {
-        let command = lookup.map_err(|parent| table::unknown(parent, request))?;
-        let (spec, client) = (&command.spec, &self.clients[key]);
-        if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
-            return Err(Error::arity(spec.name));
-        }
-        if spec.is(NO_MULTI) && client.transaction.is_some() {
-            return Err(Error::new("ERR Command not allowed inside a transaction"));
-        }
-        self.check_login(key, spec, request)?;
-        self.check_memory(key, command)?;
-        self.check_saves_succeed(spec)?;
-        self.check_not_busy(spec)?;
-        self.check_not_monitoring(key, spec)?;
-        if self.clients[key].is_confined_to_pubsub() && !spec.is(WHILE_SUBSCRIBED) {
-            let allowed = "(P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET";
-            return Err(format!(
-                "ERR Can't execute '{}': only {allowed} are allowed in this context",
-                spec.name
-            )
-            .into());
-        }
-        Ok(command)
     }
 
     #[cold]
@@ -133,16 +113,18 @@ impl Engine {
     ) {
         // These are the first words of HTTP: a browser has been aimed at the port.
         if [&b"post"[..], b"host:"].iter().any(|word| request[0].eq_ignore_ascii_case(word)) {
-            return self.close(key);
+            return self.sessions.close(key);
         }
         if let Ok(command) = lookup {
             self.stats.commands[command.index].rejected += 1;
         }
         if lookup.is_ok_and(|command| command.spec.name == "exec") {
-            self.discard_transaction(key);
+            self.sessions.discard_transaction(key);
             let cause = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
-            error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
-        } else if let Some(transaction) = &mut self.clients[key].transaction {
+            if !super::cluster::is_about_slots(&error) {
+                error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
+            }
+        } else if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.is_doomed = true;
         }
         self.stats.count_error(&error);
@@ -163,17 +145,20 @@ impl Engine {
         let (start, started_at) = (reply.begin(origin.is_nested()), self.lap);
         // Monitors see a script ahead of its commands, and any other command once it has run.
         let (is_monitored, is_shown_first) =
-            (!self.onlookers.monitors.is_empty(), command.spec.is(SKIP_MONITOR));
+            (!self.sessions.monitors.is_empty(), command.spec.is(SKIP_MONITOR));
         if is_monitored && is_shown_first {
-            self.show_monitors(key, command, request, origin);
+            self.sessions.show_monitors(key, command, request, origin);
         }
-        let client = &mut self.clients[key];
+        let client = &mut self.sessions.clients[key];
         client.commands_run += 1;
         self.keyspace.select(client.database);
         self.keyspace.access.is_suspended = client.no_touch;
 
         let (args, name, mut wait) =
             (Args::new(&request[command.name_len()..]), command.spec.name, None);
+        let changes = self.keyspace.changes_by_commands();
+        let expired = self.treatment_of_expired(key, command);
+        let outer_expired = std::mem::replace(&mut self.keyspace.expired, expired);
         let outcome = match command.handler {
             Handler::Data(handler) => {
                 reply.compat = self.config.encodings.compat;
@@ -185,19 +170,33 @@ impl Engine {
                     name,
                     request,
                     max_string_len: self.config.max_string_len(),
-                    may_block: !origin.is_nested(),
+                    may_block: origin.may_block(),
                     is_scripted: origin.is_script(),
+                    is_cluster: self.cluster.is_some(),
                     wait: &mut wait,
                 };
                 handler(&mut call, args)
             }
             Handler::Control(handler) => handler(
-                &mut Control { engine: self, caller: key, reply, name, request, origin },
+                &mut Control {
+                    engine: self,
+                    caller: key,
+                    reply,
+                    name,
+                    request,
+                    origin,
+                    wait: &mut wait,
+                },
                 args,
             ),
             Handler::Help => self.help(command, reply),
         };
+        self.keyspace.unhide();
+        self.keyspace.expired = outer_expired;
         let outcome = reply.finish(start, outcome);
+        if self.keyspace.effects.are_wanted {
+            self.log_effect(key, (command, request), changes, origin);
+        }
 
         self.lap = self.host.stopwatch();
         let stats = &mut self.stats.commands[command.index];
@@ -210,18 +209,22 @@ impl Engine {
         }
         // A threshold of -1 becomes one that is never reached.
         if micros >= self.config.slow_log.threshold.cast_unsigned() && wait.is_none() {
-            self.log_slow(key, &command.spec, request, micros);
+            let (settings, client) = (&self.config.slow_log, &self.sessions.clients[key]);
+            self.slow_log.add(settings, client, (&command.spec, request), micros, self.now);
         }
         if is_monitored && !is_shown_first {
-            self.show_monitors(key, command, request, origin);
+            self.sessions.show_monitors(key, command, request, origin);
         }
         self.pass_on_notices_of(Some(key));
-        if self.clients[key].tracking.is_some() {
-            self.track_reads(key, command, request);
+        if self.sessions.clients[key].tracking.is_some() {
+            self.sessions.track_reads(key, command, request);
         }
-        if micros >= STALE_TIME_MICROS && origin == Origin::Client {
+        if micros >= STALE_TIME_MICROS
+            && origin == Origin::Client
+            && !self.sessions.clients[key].is_primary
+        {
             self.read_clock();
-            self.clients[key].last_active = self.now;
+            self.sessions.clients[key].last_active = self.now;
         }
         outcome.map(|()| wait)
     }
@@ -230,15 +233,15 @@ impl Engine {
     #[inline]
     pub(super) fn settle(&mut self) {
         self.pass_on_notices();
-        if self.waiters.have_ready_keys() && !self.scripting.is_running() {
+        if self.sessions.waiters.have_ready_keys() && !self.scripting.is_running() {
             self.serve_waiters();
         }
     }
 
     fn help(&self, help: &Command, reply: &mut Reply) -> Outcome {
         let parent = help.parent().unwrap_or(help);
-        let is_modern = self.config.encodings.compat.is_modern();
-        let children = parent.subcommands().filter(|child| child.exists(is_modern));
+        let absent = self.config.absent_commands();
+        let children = parent.subcommands().filter(|child| child.exists(absent));
         let mut names: Vec<String> =
             children.map(|child| child.own_name().to_uppercase()).collect();
         names.sort();

@@ -7,7 +7,7 @@ use super::input::Input;
 use super::output::Output;
 use super::{CHECKSUM, Usage, Version, read, tag, write};
 use crate::Compat;
-use crate::keyspace::{Access, Keyspace};
+use crate::keyspace::{Access, Expired, Keyspace};
 use crate::structures::dict::Keyed;
 use crate::types::Encodings;
 
@@ -17,6 +17,8 @@ pub(crate) struct Contents {
     pub(crate) libraries: Libraries,
     /// Keys that were left out, since their deadlines had passed.
     pub(crate) expired_keys: u64,
+    /// Of the snapshot, in bytes.
+    pub(crate) len: usize,
 }
 
 #[derive(Default)]
@@ -29,11 +31,14 @@ pub(crate) struct Libraries {
 pub(crate) fn save<'a>(
     keyspace: &Keyspace,
     libraries: impl IntoIterator<Item = &'a [u8]>,
+    notes: &[(&str, &str)],
     compat: Compat,
 ) -> Vec<u8> {
     let (mut output, now) = (Output::default(), keyspace.now());
     output.raw(format!("REDIS{:04}", Version::written_by(compat).0).as_bytes());
-    for (name, value) in [("redis-ver", compat.version()), ("ctime", &(now / 1000).to_string())] {
+    let seconds = (now / 1000).to_string();
+    for (name, value) in [("redis-ver", compat.version()), ("ctime", &seconds)].iter().chain(notes)
+    {
         output.byte(tag::NOTE);
         output.string(name.as_bytes());
         output.string(value.as_bytes());
@@ -66,14 +71,34 @@ pub(crate) fn save<'a>(
 }
 
 /// Reads a whole snapshot into a new keyspace that is fit to replace `current`.
-pub(crate) fn load(bytes: &[u8], current: &Keyspace, encodings: &Encodings) -> Result<Contents> {
+pub(crate) fn load(
+    bytes: &[u8],
+    current: &Keyspace,
+    expired: Expired,
+    encodings: &Encodings,
+) -> Result<Contents> {
+    match load_prefix(bytes, current, expired, encodings)? {
+        contents if contents.len == bytes.len() => Ok(contents),
+        contents => Err(Error::new(contents.len, "more bytes follow the snapshot's end")),
+    }
+}
+
+/// The same, for a snapshot that other bytes may follow.
+pub(crate) fn load_prefix(
+    bytes: &[u8],
+    current: &Keyspace,
+    expired: Expired,
+    encodings: &Encodings,
+) -> Result<Contents> {
     let mut input = Input::new(bytes);
     let version = header(&mut input)?;
     // Its time stays at 0, so that nothing expires while it is filled.
     let keyspace = Keyspace::new(current.databases().len(), encodings.seed);
-    let contents = Contents { keyspace, libraries: Libraries::default(), expired_keys: 0 };
+    let contents = Contents { keyspace, libraries: Libraries::default(), expired_keys: 0, len: 0 };
     let (deadline, usage) = Default::default();
-    let mut loader = Loader { input, version, current, encodings, contents, deadline, usage };
+    let keeps_expired = expired == Expired::Kept;
+    let mut loader =
+        Loader { input, version, current, keeps_expired, encodings, contents, deadline, usage };
     loop {
         match loader.input.byte()? {
             tag::END => break,
@@ -89,10 +114,7 @@ pub(crate) fn load(bytes: &[u8], current: &Keyspace, encodings: &Encodings) -> R
         let is_whole = checksum == 0 || checksum == CHECKSUM.checksum(summed);
         input.require(is_whole, "the checksum does not match the bytes ahead of it")?;
     }
-    if !input.is_empty() {
-        return Err(Error::new(input.offset(), "more bytes follow the snapshot's end"));
-    }
-    Ok(contents)
+    Ok(Contents { len: input.offset(), ..contents })
 }
 
 fn header(input: &mut Input<'_>) -> Result<Version> {
@@ -109,6 +131,7 @@ struct Loader<'a> {
     input: Input<'a>,
     version: Version,
     current: &'a Keyspace,
+    keeps_expired: bool,
     encodings: &'a Encodings,
     contents: Contents,
     /// Of the next key.
@@ -164,7 +187,7 @@ impl Loader<'_> {
         let entry = read::value(&mut self.input, tag, &key, self.version, self.encodings);
         // Old versions of Redis could write an empty collection.
         let Some(mut entry) = entry.map_err(|error| error.in_key(&key))? else { return Ok(()) };
-        if deadline.is_some_and(|deadline| deadline <= self.current.now()) {
+        if deadline.is_some_and(|deadline| self.current.now() >= deadline) && !self.keeps_expired {
             self.contents.expired_keys += 1;
             return Ok(());
         }

@@ -1,10 +1,13 @@
 //! The server as its users meet it: through the public interface, sockets and the program.
 
+mod append_only;
 mod command_table;
 mod control;
 mod debug;
+mod deployment;
+mod effects;
 mod limits;
-mod onlookers;
+mod monitor;
 #[cfg(all(unix, feature = "cli"))]
 mod program;
 mod refusals;

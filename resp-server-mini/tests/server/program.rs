@@ -9,26 +9,26 @@ use std::process::{Command, Output};
 use real_servers::Process;
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, eventually};
+use crate::support::{Connection, PATIENCE, eventually};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_resp-server-mini");
 
-struct Running {
-    process: Process,
-    address: String,
-    folder: TempDir,
+pub struct Running {
+    pub process: Process,
+    pub address: String,
+    pub folder: TempDir,
 }
 
 impl Running {
     /// Starts it on a free port, with `conf` as its redis.conf.
-    fn start(conf: &str, args: &[&str]) -> std::io::Result<Self> {
+    pub fn start(conf: &str, args: &[&str]) -> std::io::Result<Self> {
         let folder = TempDir::new()?;
         fs::write(folder.path().join("redis.conf"), conf)?;
         Self::start_in(folder, "", args)
     }
 
     /// Kills it if it runs, and starts it again in its folder, behind the shell commands `setup`.
-    fn restart(self, setup: &str) -> std::io::Result<Self> {
+    pub fn restart(self, setup: &str) -> std::io::Result<Self> {
         drop(self.process);
         Self::start_in(self.folder, setup, &[])
     }
@@ -56,7 +56,7 @@ impl Running {
         stream.read_to_string(&mut replies).map(|_| replies)
     }
 
-    fn ends_well(&mut self) -> bool {
+    pub fn ends_well(&mut self) -> bool {
         self.process.wait_for(PATIENCE).is_some_and(|status| status.success())
     }
 }
@@ -140,7 +140,7 @@ fn a_failure_to_start_is_one_line_that_names_the_cause() {
     let port = taken.local_addr().unwrap().port().to_string();
     let cases: [(&[&str], &str); 4] = [
         (&[], &format!("cannot listen on 127.0.0.1:{port}: Address already in use")),
-        (&["--appendonly", "yes"], "command line: appendonly: this server has no append-only"),
+        (&["--appendfsync", "often"], "command line: appendfsync: argument(s) must be one of"),
         (&["--compat", "7"], "command line: compat: argument(s) must be one of the following: 6.2"),
         (&["--timeout"], "command line: timeout: it takes one argument, not 0"),
     ];
@@ -159,5 +159,32 @@ fn it_prints_its_help_and_version() {
         let output = run(&[flag]);
         assert!(output.status.success());
         assert!(String::from_utf8(output.stdout).unwrap().contains(expected));
+    }
+}
+
+#[test]
+fn its_first_line_is_the_url_of_the_whole_deployment() {
+    for (args, scheme, addresses, end) in [
+        (["--cluster", "3", "--replicas", "1"], "redis+cluster://", 6, ""),
+        (["--sentinels", "3", "--replicas", "1"], "redis+sentinel://", 3, "/mymaster"),
+    ] {
+        let mut running = Running::start("cluster-node-timeout 77", &args).unwrap();
+        let list =
+            running.address.strip_prefix(scheme).and_then(|it| it.strip_suffix(end)).unwrap();
+        let list = Vec::from_iter(list.split(',').map(|address| address.parse().unwrap()));
+        assert_eq!(list.len(), addresses);
+        if end.is_empty() {
+            assert!(
+                list.iter().all(|&it| Connection::to(it).setting("cluster-node-timeout") == "77")
+            );
+        }
+        // One node's end is not the program's.
+        Connection::to(list[0]).send("SHUTDOWN");
+        assert_eq!(Connection::to(list[1]).ask("PING").as_str(), Some("PONG"));
+        let kill = format!("kill -TERM {}", running.process.pid());
+        assert!(
+            Command::new("sh").args(["-c", &kill]).status().unwrap().success()
+                && running.ends_well()
+        );
     }
 }

@@ -69,8 +69,13 @@ fn set(control: &mut Control, args: Args) -> Outcome {
         let outcome = text.and_then(|text| setting.set(&mut config, text));
         outcome.map_err(|cause| failure(name.as_bytes(), &cause))?;
     }
+    let switched =
+        control.engine.switch_file(config.append_only.is_enabled, control.origin.is_nested());
+    switched.map_err(|cause| failure(b"appendonly", &cause.to_string()))?;
     control.engine.config = config;
     control.engine.apply_config();
+    control.engine.review_cluster();
+    control.engine.outbox.push(crate::engine::Message::Rearranged);
     if !control.origin.is_nested() {
         control.engine.make_room();
     }
@@ -79,6 +84,8 @@ fn set(control: &mut Control, args: Args) -> Outcome {
 
 fn resetstat(control: &mut Control, _: Args) -> Outcome {
     control.engine.stats = Stats::new();
+    control.engine.sessions.traffic = Default::default();
+    control.engine.replication.syncs = Default::default();
     control.engine.keyspace.stats = Default::default();
     control.reply.ok()
 }

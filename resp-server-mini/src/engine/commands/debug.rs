@@ -13,6 +13,7 @@ pub(super) const COMMANDS: &[Command] = &[Command::new("debug", -2, ADMIN | ANYT
 const SUBCOMMANDS: &[(&str, Option<usize>, Handler)] = &[
     ("ERROR", Some(1), error),
     ("HELP", Some(0), help),
+    ("LOADAOF", Some(0), crate::engine::append_only::load_aof),
     ("OBJECT", Some(1), object),
     ("PROTOCOL", Some(1), protocol),
     ("RELOAD", None, super::save::reload),
@@ -46,7 +47,7 @@ fn help(control: &mut Control, _: Args) -> Outcome {
 
 fn sleep(control: &mut Control, mut args: Args) -> Outcome {
     let duration = Duration::try_from_secs_f64(args.next()?.double()?).unwrap_or_default();
-    control.engine.host.sleep(duration);
+    control.engine.aside(|engine| engine.host.sleep(duration));
     control.reply.ok()
 }
 
@@ -103,7 +104,7 @@ fn protocol(control: &mut Control, mut args: Args) -> Outcome {
         }
         "PUSH" if reply.is_resp3() => {
             reply.put("Some real reply following the push reply");
-            control.engine.deliver(control.caller, |_, push| {
+            control.engine.sessions.deliver(control.caller, |push| {
                 push.encoder().push(2);
                 push.field("server-cpu-usage", 42_i64);
             });

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::commands::Reply;
+use crate::engine::admission::Applicant;
 use crate::engine::dispatch::Origin;
 use crate::engine::{ClientKey, Engine, table};
 
@@ -9,24 +10,30 @@ const FLAGS: Flags = ANYTIME | FAST | ALLOW_BUSY;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("multi", 1, FLAGS | UNQUEUED, multi),
-    Command::new("exec", 1, ANYTIME | SKIP_SLOWLOG | UNQUEUED, exec),
+    Command::new("exec", 1, ANYTIME | SKIP_SLOWLOG | UNQUEUED | RUNS_COMMANDS, exec),
     Command::new("discard", 1, FLAGS | UNQUEUED, discard),
     Command::new("watch", -2, FLAGS | UNQUEUED, watch).keys(1, -1, 1),
     Command::new("unwatch", 1, FLAGS, unwatch),
 ];
 
 #[derive(Default)]
-pub(in crate::engine) struct Transaction {
+pub(crate) struct Transaction {
     queue: Vec<(&'static table::Command, Vec<Vec<u8>>)>,
     /// The memory that the queue takes. It counts toward the query buffer's limit.
     pub(in crate::engine) bytes: usize,
-    /// Every flag that any queued command has.
-    pub(in crate::engine) flags: Flags,
+    /// Those of all queued commands.
+    pub(in crate::engine) demands: Flags,
     /// A command was refused, so `EXEC` will be too.
     pub(in crate::engine) is_doomed: bool,
 }
 
 impl Transaction {
+    pub(in crate::engine) fn add_keys_to<'a>(&'a self, keys: &mut impl Extend<&'a [u8]>) {
+        for (command, request) in &self.queue {
+            keys.extend(command.spec.keys_of(&Vec::from_iter(request.iter().map(Vec::as_slice))));
+        }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.queue.len()
     }
@@ -40,18 +47,34 @@ impl Engine {
         request: &[&[u8]],
         reply: &mut Reply,
     ) {
-        if let Some(transaction) = &mut self.clients[key].transaction {
+        if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.bytes +=
                 request.iter().map(|sent| size_of::<Vec<u8>>() + sent.len()).sum::<usize>();
-            transaction.flags |= command.spec.flags;
+            transaction.demands |= command.spec.demands();
             transaction.queue.push((command, request.iter().map(|sent| sent.to_vec()).collect()));
         }
         reply.encoder().simple(b"QUEUED");
     }
 
-    pub(in crate::engine) fn discard_transaction(&mut self, key: ClientKey) {
-        self.clients[key].transaction = None;
-        self.unwatch(key);
+    fn watch(&mut self, client: ClientKey, key: &[u8]) {
+        // A key that has expired already goes now, so that its going does not count as a write.
+        let deadline = self.keyspace.quiet_slot(key).entry().and_then(|entry| entry.deadline());
+        self.pass_on_notices();
+        let watching = &mut self.sessions.clients[client].watching;
+        watching.deadline = watching.deadline.into_iter().chain(deadline).min();
+        self.sessions.watch(client, self.keyspace.selected(), key);
+        self.review_interest();
+    }
+
+    /// Whether no key that a client watches has been written or has expired.
+    fn watches_hold(&mut self, client: ClientKey) -> bool {
+        for (database, key) in &self.sessions.clients[client].watching.keys {
+            self.keyspace.within(*database, |keyspace| keyspace.quiet_slot(key).exists());
+        }
+        self.keyspace.unhide();
+        self.pass_on_notices();
+        let watching = &self.sessions.clients[client].watching;
+        !watching.is_broken && !watching.deadline.is_some_and(|at| self.keyspace.has_passed(at))
     }
 }
 
@@ -68,7 +91,7 @@ fn exec(control: &mut Control, _: Args) -> Outcome {
         control.client().transaction.take().ok_or(Error::new("ERR EXEC without MULTI"))?;
     let Control { engine, caller, reply, .. } = control;
     let watches_hold = engine.watches_hold(*caller);
-    engine.unwatch(*caller);
+    engine.sessions.unwatch(*caller);
     if transaction.is_doomed {
         return Err(Error::new("EXECABORT Transaction discarded because of previous errors."));
     }
@@ -78,15 +101,15 @@ fn exec(control: &mut Control, _: Args) -> Outcome {
     reply.array(transaction.len());
     for (command, request) in &transaction.queue {
         let request: Vec<&[u8]> = request.iter().map(Vec::as_slice).collect();
-        if let Some(why) = engine.denial(*caller, &command.spec, &request) {
-            reply.error(
-                &format!("NOPERM The user's rules changed after the command was queued. {why}")
-                    .into(),
-            );
+        let (origin, demands) = (Origin::Transaction, command.spec.demands());
+        if let Err(error) =
+            engine.admit(Applicant { client: *caller, command, request: &request, demands, origin })
+        {
+            reply.error(&error);
             continue;
         }
         // An error is that command's reply, and the rest still run.
-        let _ = engine.call(*caller, command, &request, reply, Origin::Transaction);
+        let _ = engine.call(*caller, command, &request, reply, origin);
     }
     Ok(())
 }
@@ -95,7 +118,7 @@ fn discard(control: &mut Control, _: Args) -> Outcome {
     if control.client().transaction.is_none() {
         return Err(Error::new("ERR DISCARD without MULTI"));
     }
-    control.engine.discard_transaction(control.caller);
+    control.engine.sessions.discard_transaction(control.caller);
     control.reply.ok()
 }
 
@@ -108,6 +131,6 @@ fn watch(control: &mut Control, keys: Args) -> Outcome {
 }
 
 fn unwatch(control: &mut Control, _: Args) -> Outcome {
-    control.engine.unwatch(control.caller);
+    control.engine.sessions.unwatch(control.caller);
     control.reply.ok()
 }
