@@ -22,16 +22,12 @@ const fn inert(name: &'static str, default: &'static str, values: Values) -> Ine
     Inert { name, default, values }
 }
 
-const AOF: Values = Values::Lacking("append-only file");
 const REPLICATION: Values =
     Values::Lacking("way to dial out. For replicas of its own, set `replicas`");
 
 pub(crate) const INERT: &[Inert] = &[
     inert("activerehashing", "yes", Values::YesNo),
     inert("hz", "10", Values::Count),
-    inert("lazyfree-lazy-eviction", "no", Values::YesNo),
-    inert("lazyfree-lazy-expire", "no", Values::YesNo),
-    inert("lazyfree-lazy-server-del", "no", Values::YesNo),
     inert("lazyfree-lazy-user-del", "no", Values::YesNo),
     inert("lazyfree-lazy-user-flush", "no", Values::YesNo),
     inert("list-compress-depth", "0", Values::Count),
@@ -41,7 +37,6 @@ pub(crate) const INERT: &[Inert] = &[
         Values::Words(&[("no", ()), ("yes", ()), ("clients", ())]),
     ),
     inert("tcp-keepalive", "300", Values::Count),
-    inert("appendonly", "no", AOF),
     // Links within a deployment need no login, and a snapshot goes out at once.
     inert("masterauth", "", Values::Text),
     inert("masteruser", "", Values::Text),

@@ -1,5 +1,6 @@
 //! A server's settings.
 
+mod append_only;
 mod clients;
 mod cluster;
 mod directives;
@@ -20,6 +21,8 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use self::append_only::AppendOnly;
+pub(crate) use self::append_only::Fsync;
 pub(crate) use self::clients::{ClientLimits, OutputLimit};
 use self::cluster::Cluster;
 pub(crate) use self::cluster::EndpointType;
@@ -37,7 +40,7 @@ pub(crate) use self::sentinel::{Terms, is_service_name};
 pub(crate) use self::setting::Setting;
 use self::snapshots::Snapshots;
 pub(crate) use self::users::{DEFAULT_USER, User, Users, user_name};
-use crate::keyspace::Policy;
+use crate::keyspace::{LazyFree, Policy};
 use crate::types::{Encodings, string};
 
 /// Each field is the Redis directive in its comment, with Redis's default unless it says otherwise.
@@ -67,6 +70,7 @@ pub(crate) struct Config {
     pub(crate) eviction_policy: Policy,
     /// `maxmemory-samples`
     pub(crate) eviction_samples: usize,
+    pub(crate) lazy_free: LazyFree,
     /// `lfu-log-factor`
     pub(crate) lfu_log_factor: u64,
     /// `lfu-decay-time`
@@ -87,6 +91,7 @@ pub(crate) struct Config {
     /// `notify-keyspace-events`
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
+    pub(crate) append_only: AppendOnly,
     pub(crate) encodings: Encodings,
     pub(crate) replication: Replication,
     pub(crate) cluster: Cluster,
@@ -152,6 +157,7 @@ impl Default for Config {
             max_memory: 0,
             eviction_policy: Policy::NoEviction,
             eviction_samples: 5,
+            lazy_free: LazyFree::default(),
             lfu_log_factor: 10,
             lfu_decay_minutes: 1,
             busy_reply_threshold: 5000,
@@ -168,6 +174,7 @@ impl Default for Config {
             inert: BTreeMap::new(),
             events: Events::default(),
             snapshots: Snapshots::default(),
+            append_only: AppendOnly::default(),
             encodings: Encodings::default(),
             replication: Replication::default(),
             cluster: Cluster::default(),

@@ -5,8 +5,8 @@ use resp_codec::{Encoder, Protocol};
 use super::dispatch::Origin;
 use super::table::Command;
 use super::{ClientKey, Engine};
-use crate::commands::spec::{ANY_KEYS, RUNS_COMMANDS};
-use crate::keyspace::Effect;
+use crate::commands::spec::{ANY_KEYS, MAY_WRITE, RUNS_COMMANDS, WRITE};
+use crate::keyspace::{Effect, Expired};
 
 /// Turns effects into the requests that one reader gets.
 #[derive(Debug, Default)]
@@ -48,7 +48,22 @@ pub(super) fn encode_request(words: &[&str], into: &mut Vec<u8>) {
 impl Engine {
     /// To be called whenever the log gains or loses a reader.
     pub(super) fn review_readers(&mut self) {
-        self.keyspace.effects.are_wanted = self.replication.reads_effects();
+        self.keyspace.effects.are_wanted =
+            self.replication.reads_effects() || self.config.append_only.is_enabled;
+    }
+
+    /// What a client's command is to do about keys and fields that have expired.
+    #[inline]
+    pub(super) fn treatment_of_expired(&self, key: ClientKey, command: &Command) -> Expired {
+        if self.sessions.clients[key].is_primary {
+            Expired::Kept
+        } else if (self.primary().is_some() || self.sessions.holds.is_paused())
+            && !command.spec.is(WRITE)
+        {
+            Expired::Hidden
+        } else {
+            Expired::Removed
+        }
     }
 
     /// Logs the request of a command that has just run, if that is its effect. `changes` is the
@@ -62,6 +77,7 @@ impl Engine {
     ) {
         if self.keyspace.changes_by_commands() != changes
             && !self.keyspace.effects.is_rewritten
+            && command.spec.is(WRITE | MAY_WRITE)
             && !command.spec.is(RUNS_COMMANDS)
         {
             self.keyspace.propagate(|words| _ = words.all(request));
@@ -82,6 +98,7 @@ impl Engine {
         let has_any = !self.keyspace.effects.is_empty() && !self.scripting.is_running();
         if has_any {
             self.replication.feed_effects(&self.keyspace.effects, is_atomic, &mut self.sessions);
+            self.feed_file(is_atomic);
             self.keyspace.effects.clear();
         }
         has_any

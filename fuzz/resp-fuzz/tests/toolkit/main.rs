@@ -5,6 +5,7 @@
 mod agreement;
 mod causes;
 mod command_line;
+mod copies;
 mod expiry;
 mod explain;
 mod failovers;

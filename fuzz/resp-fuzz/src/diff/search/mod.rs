@@ -56,14 +56,13 @@ impl<'a> Search<'a> {
             let len = EPISODE_LEN.min(self.diff.commands - self.report.sent);
             let steps = episode(&self.plan, seeds.fork(), len as usize);
             self.report.sent += steps.len() as u64;
-            let outcome = self.try_episode(steps.clone()).and_then(|()| self.session.reset());
-            if let Err(error) = outcome {
+            let outcome = self.try_episode(steps.clone()).map(|()| progress(&self.report));
+            if let Err(error) = outcome.and_then(|()| self.session.reset()) {
                 if self.report.findings.is_empty() {
                     self.record_outage(&error, steps);
                 }
                 break;
             }
-            progress(&self.report);
         }
         if self.plan.chosen.is_empty() && self.report.findings.is_empty() {
             let reason = "no command is left that is chosen and that both servers know".into();
