@@ -4,7 +4,11 @@
 //! steps, and reads back what is stored. The steps depend only on the seed and the command docs.
 
 mod catalog;
+mod client_list;
+mod cluster;
 mod compare;
+mod difference;
+mod expiry;
 mod generate;
 mod guard;
 mod normalize;
@@ -14,17 +18,19 @@ mod session;
 mod shrink;
 mod state;
 mod transcript;
+mod version;
 
 use std::time::Duration;
 
 use self::search::Search;
 pub use self::transcript::Transcript;
 use crate::connection::DEFAULT_TIMEOUT;
-use crate::{Error, Report, Target};
+use crate::{Accepted, Error, Report, Target};
 
 /// Sends the same generated commands to two servers, and compares replies and stored state.
 ///
-/// The servers must be empty, must have no other clients, and are left empty.
+/// The servers must be empty, must have no other clients, and are left empty. Two clusters are
+/// compared on the primaries of one slot: each key is sent with the hash tag `{fuzz}` before it.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Diff {
@@ -33,11 +39,14 @@ pub struct Diff {
     commands: u64,
     groups: Vec<String>,
     skipped: Vec<String>,
+    max_version: Option<String>,
+    accepted: Accepted,
     max_findings: usize,
     ignore_error_text: bool,
     resp2_only: bool,
     flush: bool,
     timeout: Duration,
+    tolerance: Duration,
 }
 
 impl Diff {
@@ -50,11 +59,14 @@ impl Diff {
             commands: 100_000,
             groups: Vec::new(),
             skipped: Vec::new(),
+            max_version: None,
+            accepted: Accepted::default(),
             max_findings: 10,
             ignore_error_text: false,
             resp2_only: false,
             flush: false,
             timeout: DEFAULT_TIMEOUT,
+            tolerance: Duration::from_millis(50),
         }
     }
 
@@ -79,6 +91,19 @@ impl Diff {
     /// Leaves out a command, such as `OBJECT` or `XINFO STREAM`.
     pub fn skip(mut self, command: impl Into<String>) -> Self {
         self.skipped.push(command.into());
+        self
+    }
+
+    /// Leaves out the commands and options that came after this version of the reference, such as
+    /// `7.2`.
+    pub fn max_version(mut self, version: impl Into<String>) -> Self {
+        self.max_version = Some(version.into());
+        self
+    }
+
+    /// Counts these findings without reporting them.
+    pub fn accept(mut self, accepted: Accepted) -> Self {
+        self.accepted = accepted;
         self
     }
 
@@ -112,11 +137,19 @@ impl Diff {
         self
     }
 
+    /// How early or late a deadline may be met in [`run_expiry`](Self::run_expiry). The default is
+    /// 50 milliseconds.
+    pub fn tolerance(mut self, tolerance: Duration) -> Self {
+        self.tolerance = tolerance;
+        self
+    }
+
     /// Searches for differences, and shrinks each.
     ///
     /// # Errors
     ///
-    /// If a server cannot be used or holds data, or if a group or a command is unknown.
+    /// If a server cannot be used or holds data, or if a group, a command or the version is
+    /// unknown.
     pub fn run(&self) -> Result<Report, Error> {
         self.run_with_progress(|_| {})
     }
@@ -129,6 +162,18 @@ impl Diff {
     /// As for [`run`](Self::run).
     pub fn run_with_progress(&self, progress: impl FnMut(&Report)) -> Result<Report, Error> {
         Search::new(self)?.run(progress)
+    }
+
+    /// Tests that keys, hash fields and blocking commands expire on time, on both servers.
+    ///
+    /// It reports only what the times of requests and replies prove, so a slow machine or network
+    /// makes it less sharp, and never wrong.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), and if a server is too slow for any deadline to be observed.
+    pub fn run_expiry(&self) -> Result<Report, Error> {
+        expiry::run(self)
     }
 
     /// Runs a transcript, and reports the first difference in its replies.

@@ -3,14 +3,18 @@
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 mod agreement;
+mod causes;
 mod command_line;
 mod copies;
+mod expiry;
 mod explain;
+mod failovers;
 mod planted;
 mod probe;
 mod proxy;
 mod serve;
 mod transcript;
+mod transports;
 
 use real_servers::{Kind, RealServer};
 
