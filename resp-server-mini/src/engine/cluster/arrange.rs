@@ -65,7 +65,7 @@ fn has_keys(control: &Control) -> bool {
 fn change_slots(control: &mut Control, args: Args) -> Outcome {
     let (name, me) = (control.name, control.engine.id);
     let (adds, width) = (name.contains("add"), 1 + usize::from(name.ends_with("range")));
-    if args.len() % width != 0 {
+    if !args.len().is_multiple_of(width) {
         return Err(Error::arity(name));
     }
     let numbers = args.rest().iter().map(|text| slot(text)).collect::<Outcome<Vec<_>>>()?;
