@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::commands::Error;
-use crate::commands::spec::{DENYOOM, Flags, LOADING, WRITE};
+use crate::commands::spec::{ALLOW_BUSY, DENYOOM, Flags, LOADING, WRITE};
 
 /// Something that goes wrong, and the commands that it happens to.
 ///
@@ -56,6 +56,7 @@ pub(crate) enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum State {
     Loading,
+    Busy,
     ReadOnly,
     OutOfMemory,
 }
@@ -65,6 +66,7 @@ impl State {
     pub(crate) fn refuses(self) -> Flags {
         match self {
             Self::Loading => LOADING,
+            Self::Busy => ALLOW_BUSY,
             Self::ReadOnly => WRITE,
             Self::OutOfMemory => DENYOOM,
         }
@@ -73,6 +75,9 @@ impl State {
     pub(crate) fn error(self) -> Error {
         match self {
             Self::Loading => Error::new("LOADING Redis is loading the dataset in memory"),
+            Self::Busy => Error::new(
+                "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.",
+            ),
             Self::ReadOnly => Error::READ_ONLY,
             Self::OutOfMemory => Error::OUT_OF_MEMORY,
         }
@@ -119,6 +124,12 @@ impl Fault {
     /// meanwhile, such as `HELLO`.
     pub fn loading() -> Self {
         Self::new(Effect::State(State::Loading))
+    }
+
+    /// The `BUSY` error of a server in a long script. It spares the commands that Redis runs
+    /// meanwhile, such as `HELLO` and `MULTI`.
+    pub fn busy() -> Self {
+        Self::new(Effect::State(State::Busy))
     }
 
     /// The `READONLY` error of a replica. It hits only writes.

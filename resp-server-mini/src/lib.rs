@@ -6,6 +6,7 @@ mod compat;
 mod config;
 mod deployment;
 mod engine;
+mod executed;
 mod fault;
 mod glob;
 mod handles;
@@ -23,6 +24,7 @@ pub use resp_codec::Value;
 
 pub use self::command_log::Received;
 pub use self::compat::Compat;
+pub use self::executed::Executed;
 pub use self::fault::{Fault, Injection};
 pub use self::handles::{Builder, Clock, Cluster, Deployment, Migration, Sentinel, Server};
 

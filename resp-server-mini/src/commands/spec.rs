@@ -176,7 +176,7 @@ impl Spec {
     /// demands of several commands add up by `|`.
     #[inline]
     pub(crate) fn demands(&self) -> Flags {
-        self.flags ^ (LOADING | STALE)
+        self.flags ^ (LOADING | STALE | ALLOW_BUSY)
     }
 
     #[inline]

@@ -50,6 +50,9 @@ impl Layout {
 impl Config {
     /// Refuses a deployment that cannot be.
     pub(crate) fn check_layout(&self) -> Parsed {
+        if self.is_in_memory && (self.tls.port.is_some() || self.unix_socket.is_some()) {
+            return Err("a deployment in memory has neither TLS nor a Unix socket".into());
+        }
         let (layout, nodes) = (&self.layout, self.layout.nodes());
         let is_cluster = layout.shards.is_some() || self.cluster.is_enabled;
         let fits = |first: u16| first == 0 || usize::from(first) + nodes <= 1 << 16;

@@ -83,6 +83,8 @@ pub(crate) struct Config {
     pub(crate) control_command: Guard,
     /// Whether `seed` was given. Nothing that a client can see then depends on idle time.
     pub(crate) is_seeded: bool,
+    /// It has no sockets, and runs on its caller's runtime and clock.
+    pub(crate) is_in_memory: bool,
     /// How many commands the log keeps, or 0 for no log: `log-commands`, which Redis lacks.
     pub(crate) logged_commands: usize,
     pub(crate) slow_log: SlowLog,
@@ -164,6 +166,7 @@ impl Default for Config {
             debug_command: Guard::Nobody,
             control_command: Guard::Nobody,
             is_seeded: false,
+            is_in_memory: false,
             logged_commands: 0,
             slow_log: SlowLog {
                 threshold: 10_000,

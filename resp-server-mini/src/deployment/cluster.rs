@@ -11,12 +11,11 @@ use crate::keyspace::{HASH_SLOTS, hash_slot};
 const ELECTION_MICROS: i64 = 500_000;
 
 impl Deployment {
-    /// Shares out the slots among the first nodes, and makes the rest their replicas in turn.
-    pub(crate) fn form_cluster(&self, primaries: usize) {
-        let bound =
-            |shard: usize| ((shard * usize::from(HASH_SLOTS) + primaries / 2) / primaries) as u16;
-        for node in self.nodes().take(primaries) {
-            let shard = usize::from(node.id.0);
+    /// Shares out the slots among some nodes, and makes the rest their replicas in turn.
+    pub(crate) fn form_cluster(&self, primaries: &[NodeId]) {
+        let (count, owners) = (primaries.len(), primaries.iter().map(|&id| self.node(id)));
+        let bound = |shard: usize| ((shard * usize::from(HASH_SLOTS) + count / 2) / count) as u16;
+        for (shard, node) in owners.clone().enumerate() {
             node.change_view(|view| {
                 view.assign(bound(shard)..=bound(shard + 1) - 1, Some(node.id));
                 view.set_epoch(shard as u64 + 1);
@@ -24,11 +23,12 @@ impl Deployment {
         }
         self.exchange_claims(false);
         self.acquaint(&self.nodes().map(|node| node.id).collect());
-        for node in self.nodes().skip(primaries) {
-            node.change_view(|view| view.follow(NodeId(node.id.0 % primaries as u16)));
+        let replicas = self.nodes().filter(|node| !primaries.contains(&node.id));
+        for (node, &primary) in replicas.zip(primaries.iter().cycle()) {
+            node.change_view(|view| view.follow(primary));
         }
         self.exchange_claims(true);
-        for node in self.nodes().take(primaries) {
+        for node in owners {
             let Some(mut engine) = node.engine() else { continue };
             for (owner, key) in engine.foreign_keys() {
                 self.visit(&node, owner, &mut |owner| engine.hand_over_key(&key, owner));
@@ -40,6 +40,15 @@ impl Deployment {
     pub(crate) fn owner_of(&self, key: &[u8]) -> Option<NodeId> {
         let connected = self.nodes().filter(|node| node.is_connected());
         connected.chain(self.nodes()).find_map(|node| node.engine()?.view()?.owner(hash_slot(key)))
+    }
+
+    /// The nodes that have slots, by the same word.
+    pub(super) fn slot_owners(&self) -> Option<Vec<NodeId>> {
+        self.nodes().filter(|node| node.is_connected()).find_map(|node| {
+            let engine = node.engine()?;
+            let view = engine.view()?;
+            Some(view.nodes().filter(|&id| view.has_slots(id)).collect())
+        })
     }
 
     /// Has all the nodes that either of two knows get to know each other.

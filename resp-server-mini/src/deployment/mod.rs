@@ -34,7 +34,6 @@ pub(crate) struct Order {
 }
 
 /// No cell is borrowed while an engine runs, since a long script takes turns from inside it.
-#[derive(Default)]
 pub(crate) struct Deployment {
     pub(crate) clock: Clock,
     nodes: RefCell<Vec<Rc<Node>>>,
@@ -48,6 +47,11 @@ pub(crate) struct Deployment {
 }
 
 impl Deployment {
+    pub(crate) fn new(clock: Clock) -> Self {
+        let (nodes, orders, dead_ends, is_changed, next_check) = Default::default();
+        Self { clock, nodes, orders, dead_ends, is_changed, next_check }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.nodes.borrow().len()
     }

@@ -61,6 +61,16 @@ impl Deployment {
         found.map_or_else(|| refuse("every node is a replica"), Ok)
     }
 
+    /// The nodes that take the writes, or none if no node can tell.
+    pub(crate) fn primaries(&self) -> Vec<NodeId> {
+        match self.node(NodeId(0)).config.cluster.is_enabled {
+            true => self.slot_owners().unwrap_or_default(),
+            false => {
+                Vec::from_iter(self.primary(&[]).ok().filter(|&id| self.node(id).is_connected()))
+            }
+        }
+    }
+
     /// The nodes that replicate `primary`, or would if they could reach it.
     pub(crate) fn replicas(&self, primary: NodeId) -> Vec<NodeId> {
         self.nodes()

@@ -38,17 +38,14 @@ impl Post {
 
 impl Deployment {
     /// Has every sentinel watch the first node.
-    pub(crate) fn form_sentinels(&self) {
+    pub(crate) fn form_sentinels(&self, primary: NodeId) {
         for node in self.nodes() {
             let (settings, count) =
                 (&node.config.sentinel, node.config.layout.sentinels.unwrap_or(0));
             let quorum =
                 if settings.terms.quorum == 0 { count / 2 + 1 } else { settings.terms.quorum };
-            let service = Service::new(
-                settings.service.clone(),
-                Terms { quorum, ..settings.terms },
-                NodeId(0),
-            );
+            let service =
+                Service::new(settings.service.clone(), Terms { quorum, ..settings.terms }, primary);
             node.awake().and_then(|mut engine| engine.watch_with(|it| it.services.push(service)));
         }
     }

@@ -5,6 +5,7 @@ use super::faults::Verdict;
 use super::sessions::{Activity, Replies};
 use super::table::{Command, Handler, Lookup};
 use super::{ClientKey, Engine};
+use crate::Executed;
 use crate::commands::spec::{SKIP_MONITOR, UNQUEUED};
 use crate::commands::{Args, Call, Error, Outcome, Reply, Wait};
 
@@ -214,6 +215,13 @@ impl Engine {
         }
         if is_monitored && !is_shown_first {
             self.sessions.show_monitors(key, command, request, origin);
+        }
+        if let Some(observer) = &mut self.faults.observer
+            && wait.is_none()
+            && !self.sessions.clients[key].is_primary
+        {
+            let (reply, is_nested) = (&reply.bytes()[start..], origin.is_nested());
+            observer(Executed { request, reply, is_nested });
         }
         self.pass_on_notices_of(Some(key));
         if self.sessions.clients[key].tracking.is_some() {

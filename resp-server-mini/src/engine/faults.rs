@@ -23,6 +23,7 @@ pub(crate) struct FaultInjector {
     /// The faults of the control command, by id.
     pub(crate) numbered: Vec<Injection>,
     log: CommandLog,
+    pub(crate) observer: Option<crate::executed::Observer>,
 }
 
 /// What becomes of a request.
@@ -158,7 +159,7 @@ impl Engine {
         if self.faults.in_force.is_empty() || client.is_unfaulted {
             return Ok(());
         }
-        let demands = applicant.demands & !State::Loading.refuses();
+        let demands = applicant.demands & !(State::Loading.refuses() | State::Busy.refuses());
         let target =
             Target { client, lookup: Ok(applicant.command), request: applicant.request, demands };
         match self.faults.hit(target, |effect| matches!(effect, Effect::State(_))) {

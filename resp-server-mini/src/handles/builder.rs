@@ -59,6 +59,17 @@ impl<T> Builder<T> {
         self
     }
 
+    /// Runs as a task of the current tokio runtime, on that runtime's clock, with no thread and no
+    /// socket. With a paused clock and a [seed](Self::seed) it then does the same on every run.
+    ///
+    /// Clients reach it through [`Server::accept`]. Its ports are only names, from 6379 up, and its
+    /// clock starts on 1 January 2026. A script takes no time on that clock, so it must end by
+    /// itself. The runtime must be a current-thread one, and handles panic on any other thread.
+    pub fn in_memory(mut self) -> Self {
+        self.config.is_in_memory = true;
+        self
+    }
+
     /// Starts with the contents of an RDB file, which is only read. See [`Server::load_dump`].
     ///
     /// For a snapshot that is loaded if it is there, and saved to, set the directive `dir`.
@@ -124,7 +135,10 @@ impl<T> Builder<T> {
     }
 
     /// Starts every node, and gives the first.
-    pub(super) fn spawn(self) -> io::Result<Server> {
+    pub(super) fn spawn(mut self) -> io::Result<Server> {
+        if self.config.is_in_memory && self.config.port == 0 {
+            self.config.port = Config::default().port;
+        }
         let checked = self.loaded.and_then(|()| self.config.check_layout());
         checked.map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
         let id = NodeId::default();

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::{fmt, io};
 
 use resp_codec::{Decoder, Value};
+use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::deployment::Condition;
 use crate::engine::{Engine, NodeId};
 use crate::net::Addresses;
-use crate::{Builder, Clock, Deployment, Fault, Injection, Received};
+use crate::{Builder, Clock, Deployment, Executed, Fault, Injection, Received};
 
 /// A Redis server on a thread of its own, or one node of a [`Deployment`]. Dropping the last handle
 /// to it and to its deployment stops it.
@@ -46,6 +47,16 @@ impl Server {
     /// The address for TLS, if the server has been given a certificate.
     pub fn tls_addr(&self) -> Option<SocketAddr> {
         self.addresses.tls
+    }
+
+    /// Serves a client over any stream, such as one half of `tokio::io::duplex`.
+    ///
+    /// # Errors
+    ///
+    /// [`io::ErrorKind::ConnectionRefused`] if the server is stopped.
+    pub fn accept(&self, stream: impl AsyncRead + AsyncWrite + Send + 'static) -> io::Result<()> {
+        let id = self.id;
+        self.deployment.0.order(move |net| net.offer(id, Box::pin(stream)))
     }
 
     /// Runs a command with no client, and gives its RESP3 reply.
@@ -156,6 +167,24 @@ impl Server {
         log.expect("the log is off: start the server with `Builder::log_commands`")
     }
 
+    /// Shows `observer` every command that the server runs from now on, with its reply.
+    ///
+    /// Unlike the log it leaves out what was refused, is only queued or still blocks. What a replica
+    /// has from its primary is left out too. `observer` replaces an earlier one, lasts through
+    /// restarts until [`Deployment::reset`], and must not call the deployment's handles.
+    ///
+    /// ```
+    /// let server = resp_server_mini::Server::start()?;
+    /// let (replies, seen) = std::sync::mpsc::channel();
+    /// server.observe(move |command| drop(replies.send(command.reply.to_vec())));
+    /// server.run(["INCR", "visits"])?;
+    /// assert_eq!(seen.recv().unwrap(), b":1\r\n");
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn observe(&self, observer: impl FnMut(Executed<'_>) + Send + 'static) {
+        self.order(|engine| engine.faults.observer = Some(Box::new(observer)));
+    }
+
     /// Stops the server as the `SHUTDOWN` command does, and waits for that. It saves first if it
     /// has `save` rules. Until a restart its port refuses connections, and these methods still
     /// work on its data.
@@ -182,7 +211,7 @@ impl Server {
     }
 
     /// Like [`Self::restart`], but what was in memory is lost, as after a crash. The server is
-    /// empty, unless its settings name a snapshot to load.
+    /// empty, unless its settings name a snapshot or an append-only file to load.
     ///
     /// # Errors
     ///

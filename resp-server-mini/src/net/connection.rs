@@ -7,11 +7,11 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Sleep;
 
-pub(super) trait Duplex: AsyncRead + AsyncWrite {}
+pub(crate) trait Duplex: AsyncRead + AsyncWrite {}
 
 impl<T: AsyncRead + AsyncWrite> Duplex for T {}
 
-pub(super) type Stream = Pin<Box<dyn Duplex>>;
+pub(crate) type Stream = Pin<Box<dyn Duplex>>;
 
 pub(super) enum Progress {
     /// This many bytes were read or written.

@@ -126,7 +126,7 @@ pub(super) fn resolve_dir(dir: &Path) -> io::Result<PathBuf> {
 }
 
 /// Writes a new file beside `path`, and renames it once all of it is on the disk.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path::absolute(path)?;
     let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     let mut names = tempfile::Builder::new();
@@ -143,6 +143,6 @@ fn sync_folder_of(path: &Path) -> io::Result<()> {
     path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
-fn naming(failure: &str, path: &Path) -> impl Fn(io::Error) -> io::Error {
+pub(super) fn naming(failure: &str, path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{failure} {}: {error}", path.display()))
 }

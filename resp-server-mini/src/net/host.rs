@@ -15,7 +15,8 @@ pub(super) struct NodeHost {
     id: NodeId,
     net: Weak<Net>,
     files: Files,
-    started_at: Instant,
+    /// On the runtime's clock, which a simulation pauses.
+    started_at: tokio::time::Instant,
     /// The node's sockets are to be closed at the end of this turn.
     pub(super) is_stopping: Cell<bool>,
 }
@@ -23,7 +24,7 @@ pub(super) struct NodeHost {
 impl NodeHost {
     pub(super) fn new(id: NodeId, net: Weak<Net>) -> Self {
         let (files, is_stopping) = Default::default();
-        Self { id, net, files, started_at: Instant::now(), is_stopping }
+        Self { id, net, files, started_at: tokio::time::Instant::now(), is_stopping }
     }
 
     fn is_ending(&self) -> bool {

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::connection::Stream;
 use super::host::NodeHost;
 use super::listener::Listeners;
 use super::ready::Token;
@@ -18,15 +19,23 @@ impl Net {
     /// Starts the nodes that the settings ask for, and gives each its role.
     pub(super) fn start(&self) -> io::Result<()> {
         let (layout, deployment) = (&self.config.layout, &self.deployment);
-        for number in 0..layout.nodes() {
-            self.add(if number < layout.data_nodes() { Purpose::Data } else { Purpose::Sentinel })?;
+        self.roles.load(&self.config)?;
+        let primaries = self.roles.primaries.borrow().clone();
+        // A node that was added later comes back if it has become a primary.
+        let count =
+            primaries.iter().map(|id| usize::from(id.0) + 1).fold(layout.nodes(), usize::max);
+        let sentinels = layout.data_nodes()..layout.nodes();
+        for number in 0..count {
+            self.add(if sentinels.contains(&number) { Purpose::Sentinel } else { Purpose::Data })?;
         }
         match layout.shards {
-            Some(primaries) => deployment.form_cluster(primaries),
-            None => (1..layout.data_nodes())
-                .for_each(|number| self.follow(NodeId(number as u16), NodeId(0))),
+            Some(_) => deployment.form_cluster(&primaries),
+            None => deployment
+                .nodes()
+                .filter(|node| node.config.purpose == Purpose::Data && node.id != primaries[0])
+                .for_each(|node| self.follow(node.id, primaries[0])),
         }
-        deployment.form_sentinels();
+        deployment.form_sentinels(primaries[0]);
         if self.config.control_command != Guard::Nobody {
             let control = self.open(CONTROL, Purpose::Control)?;
             self.control.get_or_init(|| control);
@@ -96,6 +105,16 @@ impl Net {
         let config = &self.station(id).node.config;
         let at = |port| SocketAddr::new(config.ip(), port);
         Addresses { tcp: at(config.port), tls: config.tls.port.map(at) }
+    }
+
+    /// Gives a node a connection that came through no socket of its own.
+    pub(crate) fn offer(&self, id: NodeId, stream: Stream) -> io::Result<()> {
+        let station = self.station(id);
+        if !station.node.is_running.get() {
+            return Err(io::ErrorKind::ConnectionRefused.into());
+        }
+        station.listeners.borrow_mut().offer(stream, self.addresses(id).tcp);
+        Ok(())
     }
 
     pub(crate) fn control_address(&self) -> Option<SocketAddr> {

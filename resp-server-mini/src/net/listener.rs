@@ -1,8 +1,9 @@
 //! The sockets that a server listens on.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::io;
-use std::net::{Shutdown, SocketAddr};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr};
 use std::task::{Context, Poll, Waker};
 
 use socket2::SockRef;
@@ -38,15 +39,22 @@ pub(super) struct Listeners {
     /// While the server is stopped, these refuse connections and keep its ports from being given
     /// out as free ones.
     placeholders: Vec<TcpSocket>,
+    /// Connections that came through no socket, and how many there have been.
+    offered: VecDeque<(Stream, Peer)>,
+    offers: u16,
     waker: Waker,
 }
 
 impl Listeners {
     pub(super) fn new(waker: Waker) -> Self {
-        Self { tcp: Vec::new(), tls: None, unix: None, placeholders: Vec::new(), waker }
+        let (tcp, tls, unix, placeholders, offered, offers) = Default::default();
+        Self { tcp, tls, unix, placeholders, offered, offers, waker }
     }
 
     pub(super) fn open(&mut self, config: &Config) -> io::Result<Addresses> {
+        if config.is_in_memory {
+            return Ok(Addresses { tcp: SocketAddr::new(config.ip(), config.port), tls: None });
+        }
         // Only Linux lets a listener share its port with a placeholder.
         self.placeholders.retain(|_| cfg!(target_os = "linux"));
         let tcp = listen(&config.bind, config.port)?;
@@ -69,7 +77,17 @@ impl Listeners {
         Ok(addresses)
     }
 
+    pub(super) fn offer(&mut self, stream: Stream, at: SocketAddr) {
+        // `CLIENT KILL` tells clients apart by their addresses.
+        self.offers = self.offers.wrapping_add(1);
+        let address = SocketAddr::new(Ipv4Addr::LOCALHOST.into(), self.offers).to_string();
+        let peer = Peer { address, local_address: at.to_string(), ..Peer::default() };
+        self.offered.push_back((stream, peer));
+        self.waker.wake_by_ref();
+    }
+
     pub(super) fn close(&mut self) {
+        self.offered.clear();
         self.unix = None;
         let tls = self.tls.take().into_iter().flat_map(|(listeners, _)| listeners);
         let addresses: Vec<_> = self.tcp.drain(..).chain(tls).flat_map(stop_listening).collect();
@@ -87,7 +105,7 @@ impl Listeners {
         {
             return Some((acceptor.accept(socket), Peer { is_tls: true, ..peer }));
         }
-        self.unix.as_ref()?.accept(context)
+        self.offered.pop_front().or_else(|| self.unix.as_ref()?.accept(context))
     }
 }
 

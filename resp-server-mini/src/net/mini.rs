@@ -285,6 +285,7 @@ fn effect(args: &mut Args) -> Outcome<Fault> {
         "DELAY" => Fault::delay(millis(args)?),
         "ERROR" => Fault::error(text(args)?),
         "LOADING" => Fault::loading(),
+        "BUSY" => Fault::busy(),
         "READ-ONLY" => Fault::read_only(),
         "OUT-OF-MEMORY" => Fault::out_of_memory(),
         "CLOSE-BEFORE-RUNNING" => Fault::close_before_running(),
@@ -293,8 +294,8 @@ fn effect(args: &mut Args) -> Outcome<Fault> {
         "TRICKLE" => Fault::trickle(millis(args)?),
         "SILENCE" => Fault::silence(),
         _ => {
-            let effects = "DELAY, ERROR, LOADING, READ-ONLY, OUT-OF-MEMORY, CLOSE-BEFORE-RUNNING, \
-                           CLOSE-BEFORE-REPLY, CUT-REPLY, TRICKLE or SILENCE";
+            let effects = "DELAY, ERROR, LOADING, BUSY, READ-ONLY, OUT-OF-MEMORY, \
+                           CLOSE-BEFORE-RUNNING, CLOSE-BEFORE-REPLY, CUT-REPLY, TRICKLE or SILENCE";
             return Err(expected(effects, word.sent));
         }
     })

@@ -11,12 +11,14 @@
 mod connection;
 mod files;
 mod host;
+mod in_memory;
 mod lifecycle;
 mod listener;
 mod mini;
 mod orders;
 mod ready;
 mod remote;
+mod roles;
 mod station;
 #[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
 mod tls;
@@ -25,23 +27,23 @@ mod unix;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
-use std::io;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Waker};
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use tokio::runtime::Runtime;
-use tokio::time::Sleep;
+use tokio::time::{Instant, Sleep};
 
 pub(crate) use self::listener::Addresses;
 use self::orders::{Order, Orders};
 use self::ready::{Ready, Token};
 pub(crate) use self::remote::Remote;
+use self::roles::Roles;
 use self::station::Station;
 use crate::config::Config;
-use crate::deployment::Deployment;
+use crate::deployment::{Clock, Deployment};
 use crate::engine::NodeId;
 
 /// The most that one connection is read in one turn.
@@ -50,11 +52,16 @@ const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(100);
 /// The node behind the control port, which is no part of the deployment.
 const CONTROL: NodeId = NodeId(u16::MAX);
 
+/// When a deployment in memory starts, in Unix microseconds: 1 January 2026. It is fixed so that
+/// stream IDs and expiry times are the same in each run.
+const IN_MEMORY_EPOCH: i64 = 1_767_225_600_000_000;
+
 /// No cell is borrowed while an engine runs, since the engine may come back in.
 pub(crate) struct Net {
     pub(crate) deployment: Deployment,
     /// What each node's settings are made from.
     config: Config,
+    roles: Roles,
     /// By node.
     stations: RefCell<Vec<Rc<Station>>>,
     control: OnceCell<Rc<Station>>,
@@ -69,8 +76,8 @@ pub(crate) struct Net {
     has_read_much: Cell<bool>,
     /// What is left of this turn. A turn that is taken inside it goes on with them.
     tokens: RefCell<VecDeque<Token>>,
-    // Last, since the sockets above are registered with it.
-    runtime: Runtime,
+    /// `None` in memory. It is last, since the sockets above are registered with it.
+    runtime: Option<Runtime>,
 }
 
 impl Net {
@@ -78,11 +85,16 @@ impl Net {
         config: Config,
         ready: Arc<Ready>,
         orders: mpsc::Receiver<Order>,
-    ) -> io::Result<Rc<Self>> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let _context = runtime.enter();
-        Ok(Rc::new_cyclic(|this| Self {
-            deployment: Deployment::default(),
+        runtime: Option<Runtime>,
+    ) -> Rc<Self> {
+        let start = Instant::now();
+        let clock = match config.is_in_memory {
+            true => Clock::following(move || IN_MEMORY_EPOCH + start.elapsed().as_micros() as i64),
+            false => Clock::following(system_time),
+        };
+        Rc::new_cyclic(|this| Self {
+            deployment: Deployment::new(clock),
+            roles: Roles::new(&config),
             config,
             stations: RefCell::default(),
             control: OnceCell::new(),
@@ -96,7 +108,7 @@ impl Net {
             ready,
             orders: Orders::new(orders),
             runtime,
-        }))
+        })
     }
 
     fn station(&self, id: NodeId) -> Rc<Station> {
@@ -117,14 +129,21 @@ impl Net {
     fn run(&self) {
         self.ready.push(Token::Timer);
         while !self.ready.is_abandoned() {
-            self.runtime.block_on(self.ready.wait());
+            self.block_on(self.ready.wait());
             self.turn();
             self.obey();
         }
     }
 
+    /// Lets its own runtime look at the sockets until `event`. In memory there are none.
+    fn block_on(&self, event: impl Future<Output = ()>) {
+        if let Some(runtime) = &self.runtime {
+            runtime.block_on(event);
+        }
+    }
+
     fn turn_without_waiting(&self) {
-        self.runtime.block_on(tokio::task::yield_now());
+        self.block_on(tokio::task::yield_now());
         self.turn();
     }
 
@@ -178,6 +197,10 @@ impl Net {
     fn finish_turn(&self) {
         loop {
             self.deployment.settle();
+            if self.roles.are_stored() && self.deployment.len() > 1 {
+                // A disk that takes no file also fails the saves, which clients are told of.
+                let _ = self.roles.store(self.deployment.primaries());
+            }
             if let Some(control) = self.control.get() {
                 self.deployment.collect(&control.node, self.deployment.clock.now());
             }
@@ -234,11 +257,16 @@ impl Net {
         }
         // Moving a timer costs more than waking early, and a timer is only good to a millisecond.
         let mut timer = self.timer.borrow_mut();
-        if timer.is_elapsed() || wake_at + Duration::from_millis(1) < timer.deadline().into_std() {
-            timer.as_mut().reset(wake_at.into());
+        if timer.is_elapsed() || wake_at + Duration::from_millis(1) < timer.deadline() {
+            timer.as_mut().reset(wake_at);
         }
         if timer.as_mut().poll(&mut Context::from_waker(&self.timer_waker)).is_ready() {
             self.ready.push(Token::Timer);
         }
     }
+}
+
+/// In Unix microseconds.
+fn system_time() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64)
 }

@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use super::Net;
 use super::files::resolve_dir;
+use super::in_memory::InMemory;
 use super::orders::Order;
 use super::ready::{Ready, Token};
 use crate::config::Config;
@@ -17,9 +18,14 @@ const STACK_SIZE: usize = 8 << 20;
 /// Dropping it stops every node and waits for their thread.
 #[derive(Debug)]
 pub(crate) struct Remote {
-    orders: mpsc::Sender<Order>,
     ready: Arc<Ready>,
-    thread: Option<JoinHandle<()>>,
+    home: Home,
+}
+
+#[derive(Debug)]
+enum Home {
+    Thread { orders: mpsc::Sender<Order>, thread: Option<JoinHandle<()>> },
+    InMemory(InMemory),
 }
 
 impl Remote {
@@ -30,13 +36,19 @@ impl Remote {
     ) -> io::Result<(Self, T)> {
         config.snapshots.dir = config.snapshots.dir.as_deref().map(resolve_dir).transpose()?;
         let (ready, (orders, inbox)) = (Arc::<Ready>::default(), mpsc::channel());
+        if config.is_in_memory {
+            let net = InMemory::start(config, Arc::clone(&ready))?;
+            return Ok((Self { ready, home: Home::InMemory(net) }, net.order(describe)));
+        }
         let (report, started) = mpsc::sync_channel::<io::Result<T>>(1);
         let shared_ready = Arc::clone(&ready);
         let builder = thread::Builder::new().name("resp-server-mini".into()).stack_size(STACK_SIZE);
         let thread = builder.spawn(move || {
             let serve = || {
-                let net = Net::new(config, shared_ready, inbox)?;
-                let _context = net.runtime.enter();
+                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+                let handle = runtime.handle().clone();
+                let _context = handle.enter();
+                let net = Net::new(config, shared_ready, inbox, Some(runtime));
                 net.start()?;
                 let _ = report.send(Ok(describe(&net)));
                 net.run();
@@ -46,7 +58,7 @@ impl Remote {
                 let _ = report.send(Err(error));
             }
         })?;
-        let remote = Self { orders, ready, thread: Some(thread) };
+        let remote = Self { ready, home: Home::Thread { orders, thread: Some(thread) } };
         Ok((remote, started.recv().map_err(io::Error::other)??))
     }
 
@@ -81,13 +93,17 @@ impl Remote {
         needs: Option<NodeId>,
         work: impl FnOnce(&Net) -> T + Send + 'static,
     ) -> T {
+        let orders = match &self.home {
+            Home::Thread { orders, .. } => orders,
+            Home::InMemory(net) => return net.order(work),
+        };
         let (report, outcome) = mpsc::sync_channel(1);
         let work = Box::new(move |net: &Net| {
             let result = work(net);
             net.finish_turn();
             let _ = report.send(result);
         });
-        let _ = self.orders.send(Order { needs, work });
+        let _ = orders.send(Order { needs, work });
         self.ready.push(Token::Orders);
         outcome.recv().expect("the server's thread has panicked")
     }
@@ -106,6 +122,11 @@ impl Remote {
     pub(crate) fn wait(&self, node: Option<NodeId>) {
         let (signal, stopped) = mpsc::channel();
         self.order(move |net| net.drop_at_stop(node, signal));
+        assert!(
+            matches!(self.home, Home::Thread { .. })
+                || stopped.try_recv() == Err(mpsc::TryRecvError::Disconnected),
+            "a deployment in memory cannot stop while its own thread waits for that"
+        );
         let _ = stopped.recv();
     }
 }
@@ -113,7 +134,8 @@ impl Remote {
 impl Drop for Remote {
     fn drop(&mut self) {
         self.ready.abandon();
-        let panic = self.thread.take().and_then(|thread| thread.join().err());
+        let Home::Thread { thread, .. } = &mut self.home else { return };
+        let panic = thread.take().and_then(|thread| thread.join().err());
         if let Some(panic) = panic.filter(|_| !thread::panicking()) {
             std::panic::resume_unwind(panic);
         }

@@ -132,7 +132,7 @@ fn set_slot(control: &mut Control, mut args: Args) -> Outcome {
         (Some("IMPORTING"), [name]) => {
             view.importing.insert(slot, primary(view, name, STRANGER)?);
         }
-        (Some("STABLE"), []) => drop((view.migrating.remove(&slot), view.importing.remove(&slot))),
+        (Some("STABLE"), []) => view.stabilize(slot),
         (Some("NODE"), [name]) => {
             let owner = primary(view, name, "ERR Unknown node ")?;
             if is_mine && owner != me && has_keys {

@@ -249,6 +249,17 @@ impl View {
         }
     }
 
+    /// Ends a slot's migration here. Claims that the import has kept out are heard again.
+    pub(super) fn stabilize(&mut self, slot: u16) {
+        self.migrating.remove(&slot);
+        if self.importing.remove(&slot).is_some() {
+            for member in self.members.values_mut() {
+                member.claim = Rc::new(Claim::clone(&member.claim));
+            }
+            self.has_news = true;
+        }
+    }
+
     /// Whether this is news from a node that it knows.
     pub(crate) fn is_news(&self, claim: &Rc<Claim>) -> bool {
         let known = self.members.get(&claim.node).filter(|_| claim.node != self.me);
@@ -262,7 +273,9 @@ impl View {
         member.claim = Rc::clone(claim);
         self.current_epoch = self.current_epoch.max(claim.epoch);
         if let Some(primary) = claim.primary {
-            self.reassign(claim.node, None);
+            // After a failover, its heir also gets the slots that this node is importing.
+            let heir = self.claim(primary).filter(|it| it.shard == claim.shard).map(|it| it.node);
+            self.reassign(claim.node, heir);
             if self.me().primary == Some(claim.node) && primary != self.me {
                 self.follow(primary);
             }

@@ -1,7 +1,7 @@
 //! The files of a deployment's nodes.
 
 use resp_codec::Value;
-use resp_server_mini::{Cluster, Server};
+use resp_server_mini::{Cluster, Sentinel, Server};
 
 use super::Folder;
 use crate::snapshots::contents::assert_same_data;
@@ -49,6 +49,55 @@ fn a_cluster_starts_again_from_the_files_of_its_nodes() {
             let mut client = Connection::to(cluster.primary_of(key).addr());
             assert_eq!(client.integer(&format!("INCR {key}")), expected);
         }
+    }
+}
+
+#[test]
+fn a_new_start_keeps_what_was_written_after_a_failover() {
+    let folder = Folder::new();
+    let builder = Sentinel::builder().config("appendonly", "yes");
+    let builder = builder.config("dir", folder.0.path().to_string_lossy());
+    for expected in [1, 2, 3] {
+        let sentinel = builder.clone().start().unwrap();
+        let old = sentinel.primary();
+        old.stop().unwrap();
+        old.fail_over().unwrap();
+        assert_eq!(sentinel.run(["INCR", "k"]).unwrap().as_integer(), Some(expected));
+        sentinel.stop().unwrap();
+    }
+}
+
+#[test]
+fn a_new_start_of_a_cluster_keeps_the_keys_of_promoted_and_added_nodes() {
+    let folder = Folder::new();
+    let builder = Cluster::builder().replicas(1).config("appendonly", "yes");
+    let builder = builder.config("dir", folder.0.path().to_string_lossy());
+    for expected in [1, 2, 3] {
+        let cluster = builder.clone().start().unwrap();
+        if expected == 1 {
+            cluster.migrate_slot_of("b", cluster.add_node().unwrap()).unwrap().finish().unwrap();
+            let old = cluster.primary_of("a");
+            old.stop().unwrap();
+            old.fail_over().unwrap();
+        }
+        for key in ["a", "b", "c"] {
+            assert_eq!(cluster.run(["INCR", key]).unwrap().as_integer(), Some(expected), "{key}");
+        }
+    }
+}
+
+#[test]
+fn stored_roles_open_however_they_are_saved_and_refuse_another_layout() {
+    let stored = include_str!("fixtures/deployment-1.roles");
+    for text in [stored.to_owned(), stored.replace('\n', "\r\n\r\n")] {
+        let folder = Folder::new();
+        std::fs::write(folder.0.path().join("deployment.roles"), text).unwrap();
+        let builder = Cluster::builder().config("dir", folder.0.path().to_string_lossy());
+        let cluster = builder.clone().replicas(1).start().unwrap();
+        let roles = Vec::from_iter(cluster.nodes().iter().map(Server::is_primary));
+        assert_eq!(roles, [false, true, true, true, false, false]);
+        let refusal = builder.replicas(2).start().unwrap_err().to_string();
+        assert!(refusal.contains("other numbers of nodes"), "{refusal}");
     }
 }
 

@@ -14,6 +14,16 @@ fn frozen() -> Cluster {
 }
 
 #[test]
+fn a_failover_of_a_migrating_slots_owner_leaves_the_importing_node_up() {
+    let cluster = Cluster::start().unwrap();
+    let (from, to) = (cluster.primary_of("a"), cluster.primary_of("b"));
+    cluster.migrate_slot_of("a", &to).unwrap();
+    let heir = from.fail_over().unwrap();
+    assert_eq!(field(&to, "cluster_state"), "ok");
+    assert!(refusal(to.run(["GET", "a"])).ends_with(&heir.addr().to_string()));
+}
+
+#[test]
 fn a_failover_takes_the_node_timeout_and_half_a_second() {
     let cluster = frozen();
     let (old, other) = (cluster.primary_of("b"), cluster.primary_of("a"));

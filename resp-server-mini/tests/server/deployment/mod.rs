@@ -1,6 +1,7 @@
 //! Replicas, Cluster and Sentinel.
 
 mod cluster;
+mod in_memory;
 mod mini;
 mod oracle;
 mod replicas;
