@@ -98,9 +98,9 @@ impl Plan {
         for request in &mut self.requests[commands.clone()] {
             request.seal()?;
             has_idle |= request.is_idle();
-            if !self.atomic || !request.blocks() {
-                allowance =
-                    allowance.saturating_add(request.allowance(default).saturating_sub(default));
+            let own = request.allowance(default);
+            if own > default && !(self.atomic && request.blocks()) {
+                allowance = allowance.saturating_add(own - default);
             }
         }
         let deadline = route.shared().env.deadline(allowance);

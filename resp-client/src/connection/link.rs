@@ -15,7 +15,7 @@ use crate::request::Request;
 use crate::session::{Framer, LinkId, Outgoing};
 
 /// The read buffer starts at the first size, and doubles up to the second while reads fill it.
-const SMALLEST_READ: usize = 4 << 10;
+const SMALLEST_READ: usize = 2 << 10;
 const LARGEST_READ: usize = 64 << 10;
 
 pub(super) struct Link {

@@ -85,6 +85,10 @@ impl Connection {
         Self(Arc::new(Inner { state, _driver: driver }))
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn address(&self) -> &Address {
         &self.0.state.blueprint.address
     }

@@ -40,10 +40,9 @@ pub(super) async fn until_dead(shared: &Shared, node: &Node, link: &Connection) 
         };
         let Some(id) = link.client_id() else { return pending().await };
         checked = env.now();
-        match ask(shared, node, id, after(after(checked, heartbeat), heartbeat / 2)).await {
-            Finding::Blocked(counts)
-                if counts.is_empty() || Some(&counts) != earlier_counts.as_ref() =>
-            {
+        let deadline = after(after(checked, heartbeat), heartbeat / 2);
+        match examine(shared, node, (id, earlier_counts.as_deref()), deadline).await {
+            Finding::Blocked(counts) => {
                 (checked, earlier_counts) = (env.now(), Some(counts));
                 link.update(Session::post_empty_line);
                 continue;
@@ -54,7 +53,7 @@ pub(super) async fn until_dead(shared: &Shared, node: &Node, link: &Connection) 
                 return pending().await;
             }
             // The reply may be on its way.
-            Finding::Blocked(_) | Finding::NotBlocked => env.sleep(heartbeat / 2).await,
+            Finding::NotBlocked => env.sleep(heartbeat / 2).await,
             Finding::Unreachable => {}
         }
         if last_heard() == Some(heard) {
@@ -63,8 +62,29 @@ pub(super) async fn until_dead(shared: &Shared, node: &Node, link: &Connection) 
     }
 }
 
-async fn ask(shared: &Shared, node: &Node, id: i64, deadline: Instant) -> Finding {
-    let Ok(prober) = node.prober() else { return Finding::Unclear };
+/// Asks about the link with this ID, whose counts must differ from the earlier ones.
+///
+/// Bad news is checked over a new connection, since the address may lead to another server than
+/// it did when the prober was opened.
+async fn examine(
+    shared: &Shared,
+    node: &Node,
+    (id, earlier_counts): (i64, Option<&str>),
+    deadline: Instant,
+) -> Finding {
+    for _ in 0..2 {
+        let Ok(prober) = node.prober() else { return Finding::Unclear };
+        match ask(shared, &prober, id, deadline).await {
+            Finding::Blocked(counts) if !counts.is_empty() && Some(&*counts) == earlier_counts => {}
+            Finding::NotBlocked => {}
+            finding => return finding,
+        }
+        node.forget_prober(&prober);
+    }
+    Finding::NotBlocked
+}
+
+async fn ask(shared: &Shared, prober: &Connection, id: i64, deadline: Instant) -> Finding {
     let question = Request::of(("CLIENT", "LIST", "ID", id));
     let mut failures = 0;
     loop {

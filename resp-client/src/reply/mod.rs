@@ -43,7 +43,7 @@ impl<'a> Reply<'a> {
     }
 
     /// Reads the reply to `request` with `decode`, unless it is an error.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R> {
         if let Some(text) = self.frame.as_error() {
             return Err(Error::server(text));
@@ -54,7 +54,7 @@ impl<'a> Reply<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode_as_it_is<R>(self, decode: Decode<R>) -> Result<R> {
         decode(self).map_err(|error| self.unfit(error))
     }

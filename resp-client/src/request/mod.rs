@@ -259,7 +259,7 @@ impl Request {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self) {
         match self.count {
             0..10 => self.wire.as_mut()[1] = b'0' + self.count as u8,
@@ -268,6 +268,7 @@ impl Request {
         self.wire.freeze();
     }
 
+    #[inline(never)]
     fn write_long_header(&mut self) {
         let mut digits = itoa::Buffer::new();
         let digits = digits.format(self.count).as_bytes();

@@ -153,7 +153,7 @@ impl<'a> Handshake<'a> {
             // A server that is loading or busy can still be used. One that is full hangs up.
             Step::Ping if is_denied || error.code() == Some("NOAUTH") => return Err(error),
             Step::Ping if passes && error.code() == Some("ERR") => return Err(error),
-            Step::Ping | Step::ClientId if passes => return Ok(()),
+            Step::Ping if passes => return Ok(()),
             Step::Select | Step::Tracking => return Err(error),
             _ if passes => return Err(error),
             Step::Ping => "PING",

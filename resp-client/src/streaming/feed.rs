@@ -1,6 +1,7 @@
 //! The commands behind a follower or a consumer, and how it gets over a lost reply.
 
 use std::marker::PhantomData;
+use std::ops::Bound;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -13,12 +14,15 @@ use crate::recovery::{Attempts, Class, Failure, decide};
 use crate::reply::Decode;
 use crate::request::FOREVER;
 use crate::types::{StreamEntry, StreamId, StreamPosition};
-use crate::{Args, Client, Cmd, Command, Error, FromReply, Result, cmd};
+use crate::{Args, Client, Cmd, Command, Error, FromReply, Outcome, Result, cmd};
 
 /// A wait that ends now and then notices a server that has gone silent.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 /// Keeps a consumer that claims at once from spinning.
 const SHORTEST_WAIT: Duration = Duration::from_millis(10);
+/// How long a request that got no reply may still reach its server. Linux gives up resending after
+/// about this time.
+const STRAY_LIFETIME: Duration = Duration::from_secs(15 * 60);
 
 pub(super) struct Feed<T> {
     client: Client,
@@ -34,6 +38,8 @@ pub(super) struct Feed<T> {
     /// consumer has pending behind this never arrived.
     position: StreamPosition,
     has_all_pending: bool,
+    /// Until when a read whose reply was given up may still take entries in this consumer's name.
+    strays_until: Option<Instant>,
     sweep: Option<Sweep>,
     attempts: Attempts,
     /// Before the next command. `None` after an error that no wait can mend.
@@ -75,6 +81,9 @@ impl<T: FromReply + Send> Source for Feed<T> {
         self.pause = decide(rules, Class::Ongoing, self.attempts, failure, FOREVER).pause();
         self.attempts.record(&[failure]);
         self.has_all_pending = false;
+        if error.outcome() == Outcome::Unknown {
+            self.strays_until = Some(self.client.shared().env.deadline(STRAY_LIFETIME));
+        }
         Some(vec![Err(error)])
     }
 }
@@ -106,6 +115,7 @@ impl<T: FromReply> Feed<T> {
             follows_end: false,
             position: StreamPosition::Start,
             has_all_pending: false,
+            strays_until: None,
             sweep: None,
             attempts: Attempts::default(),
             pause: Some(Duration::ZERO),
@@ -172,13 +182,31 @@ impl<T: FromReply> Feed<T> {
         }
         let read = cmd::xreadgroup::<(), ()>(key, group, consumer).count(self.batch);
         let batch = self.run(read.block(wait), Batch::of_stream).await?;
+        if self.strays_until > Some(now) && self.has_pending_besides(batch.entries.len()).await? {
+            // The batch is pending too, so it comes again in its place among the others.
+            self.has_all_pending = false;
+            return Ok(Vec::new());
+        }
         Ok(self.advance(batch))
+    }
+
+    /// Whether more is pending behind the position than the `count` entries that have just come.
+    async fn has_pending_besides(&self, count: usize) -> Result<bool> {
+        let [key, group, consumer] = self.names.clone()?;
+        let start = match self.position {
+            StreamPosition::After(id) => Bound::Excluded(id),
+            _ => Bound::Unbounded,
+        };
+        let pending = cmd::xpending_of(key, group, consumer, (start, Bound::Unbounded), count + 1);
+        match self.client.run(on_primary(pending)).await {
+            Err(error) if error.code() == Some("NOPERM") => Ok(true),
+            pending => Ok(pending?.len() > count),
+        }
     }
 
     /// Behind the stream's newest entry. A replica might not have that yet.
     async fn end_of(&self, key: &Bytes) -> Result<StreamPosition> {
-        let mut newest = cmd::xrevrange::<()>(key, ..).count(1).into_cmd();
-        newest.request.properties = newest.request.properties.primary_only();
+        let newest = on_primary(cmd::xrevrange::<()>(key, ..).count(1));
         Ok(self.client.run(newest).await?.first().map_or(StreamId::MIN, |entry| entry.id).into())
     }
 
@@ -190,4 +218,10 @@ impl<T: FromReply> Feed<T> {
         self.position = batch.last.map_or(self.position, StreamPosition::After);
         batch.entries
     }
+}
+
+fn on_primary<C: Command>(command: C) -> Cmd<C::Reply> {
+    let mut command = command.into_cmd();
+    command.request.properties = command.request.properties.primary_only();
+    command
 }

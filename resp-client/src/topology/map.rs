@@ -164,13 +164,15 @@ impl Map {
         }
         let owners = |slots: &[u16], shards: &[Shard]| {
             let indexes = if slots.is_empty() { &[0] } else { slots };
-            Vec::from_iter(indexes.iter().map(|&it| Some(shards.get(usize::from(it))?.primary.id)))
+            let owner = |index: u16| Some(shards.get(usize::from(index))?.primary.id);
+            Vec::from_iter(indexes.chunk_by(PartialEq::eq).map(|run| (run.len(), owner(run[0]))))
         };
         owners(&old_slots, &old_shards) != owners(&self.slots, &self.shards)
     }
 
     /// Gives one slot to a primary, and says whether that is news.
     pub(super) fn assign(&mut self, slot: Slot, primary: &Arc<Node>) -> bool {
+        let is_promoted = self.promote(primary);
         let known = self.shards.iter().position(|shard| shard.primary.id == primary.id);
         let index = known.unwrap_or(self.shards.len());
         let Some(entry) = self.slots.get_mut(slot.number()).filter(|_| index < Slot::COUNT) else {
@@ -179,7 +181,22 @@ impl Map {
         if known.is_none() {
             self.shards.push(Shard { primary: primary.clone(), replicas: Vec::new() });
         }
-        mem::replace(entry, index as u16) != index as u16
+        mem::replace(entry, index as u16) != index as u16 || is_promoted
+    }
+
+    /// A replica that is named as a primary has taken over its whole shard. Were both to count as
+    /// primaries, each keyspace event would be heard twice. Says whether `heir` was one.
+    fn promote(&mut self, heir: &Arc<Node>) -> bool {
+        let is_heir = |node: &Arc<Node>| node.address() == heir.address();
+        let Some(index) = self.shards.iter().position(|it| it.replicas.iter().any(is_heir)) else {
+            return false;
+        };
+        let old = mem::replace(&mut self.shards[index].primary, heir.clone());
+        let demoted = self.enrol(old.address(), Role::Replica);
+        let replicas = &mut self.shards[index].replicas;
+        replicas.retain(|node| !is_heir(node));
+        replicas.push(demoted);
+        true
     }
 
     /// Ends the nodes that have had their time to leave, and says whether there were any. Guests

@@ -148,6 +148,11 @@ impl Node {
         self.extra(|extras| &mut extras.prober, || self.on_demand(patience))
     }
 
+    /// Has the next [`Self::prober`] be a new connection, unless another caller has seen to that.
+    pub(crate) fn forget_prober(&self, prober: &Connection) {
+        let _old = lock(&self.extras).prober.take_if(|current| current.is(prober));
+    }
+
     fn on_demand(&self, patience: Duration) -> Blueprint {
         let on_silence = OnSilence::Close(patience);
         let mut blueprint = Blueprint::clone(&self.blueprint);

@@ -4,6 +4,7 @@
 
 mod addresses;
 mod network;
+mod recovery;
 mod replay;
 mod time_limits;
 
