@@ -38,6 +38,12 @@ enum Task {
     },
     /// Run the cargo-fuzz targets
     Fuzz(fuzz::Args),
+    /// Check the client in simulated deployments, seed after seed
+    #[command(disable_help_flag = true)]
+    Simulate {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -50,6 +56,7 @@ fn main() -> ExitCode {
         Task::Interop(args) => interop::run(&args),
         Task::Record { files } => test::record(&files),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Simulate { args } => return simulate(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -57,5 +64,14 @@ fn main() -> ExitCode {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Adds no line of its own, so that the digest or the failing seed comes last.
+fn simulate(args: &[String]) -> ExitCode {
+    let status = shell::cargo("run --package simulate --profile simulate --").args(args).status();
+    match status.inspect_err(|error| eprintln!("error: cannot run cargo: {error}")) {
+        Ok(status) if status.success() => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
     }
 }

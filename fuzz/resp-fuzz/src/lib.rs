@@ -13,6 +13,8 @@ mod probe;
 mod reply;
 mod report;
 mod serve;
+#[cfg(feature = "simulation")]
+pub mod simulation;
 mod transport;
 
 pub use accepted::Accepted;

@@ -26,6 +26,7 @@ pages! {
     scaling: "docs/scaling.md",
     recipes: "docs/recipes.md",
     scripting: "docs/scripting.md",
+    simulation: "docs/simulation.md",
     snapshots: "docs/snapshots.md",
     test_server: "docs/test-server.md",
 }
