@@ -1,5 +1,7 @@
 //! Replicas, Cluster and Sentinel.
 
+#![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
+
 mod cluster;
 mod in_memory;
 mod mini;

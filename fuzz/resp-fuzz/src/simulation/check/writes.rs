@@ -93,7 +93,10 @@ impl Check<'_> {
         let start = self.now();
         let results = match self.finish(call, pipeline.each()).await? {
             Some(Ok(results)) => results,
-            ended => return Ok(call.claim(&ended, |_| Claim::Ran)),
+            ended => {
+                call.claim(&ended, |_| Claim::Ran);
+                return Ok(());
+            }
         };
         for (result, span) in results.into_iter().zip(spans) {
             result.as_ref().err().map_or(Ok(()), |error| self.complain(call, start, error))?;
