@@ -17,7 +17,7 @@ pub(crate) struct Login {
     pub(super) user: String,
     pub(super) is_proven: bool,
     /// It is logged in as a user that has everything, so its commands need no check.
-    is_trusted: bool,
+    pub(super) is_trusted: bool,
 }
 
 impl Login {
@@ -64,7 +64,7 @@ impl Engine {
     #[inline]
     pub(super) fn check_rights(&self, applicant: Applicant) -> Outcome {
         let Applicant { client, command, request, origin, .. } = applicant;
-        if self.sessions.clients[client].login.is_trusted || command.spec.is(NO_AUTH) {
+        if command.spec.is(NO_AUTH) {
             return Ok(());
         } else if !origin.is_nested() && self.needs_login(client) {
             return Err(Error::new("NOAUTH Authentication required."));

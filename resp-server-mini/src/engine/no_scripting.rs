@@ -3,6 +3,7 @@
 use super::Engine;
 use super::commands::Handler;
 use super::commands::prelude::*;
+use crate::rdb;
 
 pub(super) const FAMILY: Family<Handler> = Family {
     group: Group::Scripting,
@@ -13,7 +14,7 @@ pub(super) const FAMILY: Family<Handler> = Family {
         Command::new("evalsha_ro", -3, MODERN, refuse),
         Command::new("fcall", -3, MODERN, refuse),
         Command::new("fcall_ro", -3, MODERN, refuse),
-        Command::new("function", -2, MODERN, refuse),
+        Command::new("function", -2, MODERN | MAY_WRITE, function),
         Command::new("script", -2, NONE, refuse),
     ]],
 };
@@ -24,6 +25,22 @@ fn needs_lua(what: &str) -> Error {
 
 fn refuse(control: &mut Control, _: Args) -> Outcome {
     Err(needs_lua(&control.name.to_uppercase()))
+}
+
+/// Restoring no libraries needs no Lua. resp-client does it to mark its place ahead of a `WAIT`.
+fn function(control: &mut Control, args: Args) -> Outcome {
+    let restores_nothing = matches!(control.request, [_, verb, payload]
+        if verb.eq_ignore_ascii_case(b"restore")
+            && rdb::restore_libraries(payload).is_ok_and(|sources| sources.is_empty()));
+    if !restores_nothing {
+        return refuse(control, args);
+    } else if control.engine.primary().is_some()
+        && !control.engine.sessions.clients[control.caller].is_primary
+    {
+        return Err(Error::READ_ONLY);
+    }
+    control.engine.keyspace.count_change();
+    control.reply.ok()
 }
 
 #[derive(Default)]

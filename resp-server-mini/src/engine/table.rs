@@ -203,7 +203,7 @@ pub(super) fn all() -> &'static [Command] {
 }
 
 /// The command, not a subcommand, that has `name` in any letter case.
-#[inline]
+#[inline(always)]
 pub(super) fn named(name: &[u8]) -> Option<&'static Command> {
     let table = &*TABLE;
     table.index[table.slot(name)].map(|index| &table.commands[usize::from(index)])

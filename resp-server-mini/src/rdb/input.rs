@@ -34,7 +34,6 @@ impl<'a> Input<'a> {
         self.total_len - self.rest.len()
     }
 
-    #[cfg(feature = "lua")]
     pub(super) fn is_empty(&self) -> bool {
         self.rest.is_empty()
     }

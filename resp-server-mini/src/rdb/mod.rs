@@ -24,9 +24,9 @@ mod write;
 use crc::{CRC_64_REDIS, Crc, Table};
 
 pub(crate) use self::error::Error;
-pub(crate) use self::payload::{Refusal, dump, restore};
 #[cfg(feature = "lua")]
-pub(crate) use self::payload::{dump_libraries, restore_libraries};
+pub(crate) use self::payload::dump_libraries;
+pub(crate) use self::payload::{Refusal, dump, restore, restore_libraries};
 pub(crate) use self::snapshot::{Contents, Libraries, load, load_prefix, save};
 use crate::Compat;
 use crate::keyspace::{Access, Keyspace};

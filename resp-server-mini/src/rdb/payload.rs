@@ -35,7 +35,6 @@ pub(crate) fn dump_libraries<'a>(codes: impl IntoIterator<Item = &'a [u8]>) -> V
 }
 
 /// The code of each function library in `payload`.
-#[cfg(feature = "lua")]
 pub(crate) fn restore_libraries(payload: &[u8]) -> Result<Vec<Vec<u8>>, Refusal> {
     let ((mut input, _), mut codes) = (unseal(payload, Compat::Redis8_8)?, Vec::new());
     while !input.is_empty() {
