@@ -4,11 +4,12 @@ use std::fmt;
 use std::time::Duration;
 
 use fastrand::Rng;
-use resp_client::{Outcome, Value};
+use resp_client::{ErrorKind, Outcome, Value};
 use tokio::time::timeout;
 
 use super::ledger::Token;
 use super::{CALLERS, Check, END, Verdict, ensure};
+use crate::simulation::mishap::Kind;
 use crate::simulation::{millis, pick};
 
 /// How many kinds of call there are.
@@ -29,6 +30,8 @@ pub(super) struct Call {
     patience: Option<Duration>,
     pub(super) writes: Vec<Write>,
     pub(super) is_atomic: bool,
+    /// Whether it has at most one key, so that a moving slot is no reason for it to fail.
+    has_one_key: bool,
     /// What it told its caller, if that was no success.
     complaint: Option<String>,
 }
@@ -79,7 +82,7 @@ impl Check<'_> {
         let is_impatient = random.u8(..8) == 0;
         let longest = pick(random, &[2 * self.stage.plan.latency.as_millis() as u64, 2000]);
         let patience = is_impatient.then(|| millis(random.u64(..=longest)));
-        let call = &mut Call { patience, ..self.begin("") };
+        let call = &mut Call { patience, has_one_key: matches!(kind, 0..=5 | 9), ..self.begin("") };
         call.name = match kind {
             0 => self.echo(call).await.map(|()| "ECHO"),
             1 | 2 => self.get(call, random).await.map(|()| "GET"),
@@ -99,8 +102,8 @@ impl Check<'_> {
 
     pub(super) fn begin(&self, name: &'static str) -> Call {
         let (start, limit) = (self.now(), Some(self.stage.plan.client.timeout));
-        let (patience, writes, is_atomic, complaint) = Default::default();
-        Call { name, start, end: start, limit, patience, writes, is_atomic, complaint }
+        let (patience, writes, is_atomic, has_one_key, complaint) = Default::default();
+        Call { name, start, end: start, limit, patience, writes, is_atomic, has_one_key, complaint }
     }
 
     /// Adds a write to a call, and gives the text of its token.
@@ -143,6 +146,13 @@ impl Check<'_> {
         self.stage.trace.detail(error.outcome() as u8, || call.to_string());
         let is_expected =
             error.code() == Some("TRYAGAIN") && error.to_string().contains("script's");
+        let is_harmless =
+            |kind| matches!(kind, Kind::MoveSlot | Kind::FlushScripts | Kind::HoldReplication);
+        let mut so_far = self.stage.plan.mishaps.iter().filter(|mishap| mishap.start <= self.now());
+        let has_cause = !call.has_one_key
+            || error.kind() == ErrorKind::Conflict
+            || so_far.any(|mishap| !is_harmless(mishap.kind));
+        ensure(has_cause || is_expected, "a call fails for no reason", || call.to_string())?;
         ensure(start < self.recovered_at() || is_expected, "calls do not recover", || {
             call.to_string()
         })
