@@ -13,7 +13,8 @@ const nodes = seeds.split(",").map((seed) => {
   return { host, port: Number(port) };
 });
 
-const redis = scheme === "redis+cluster" ? new Cluster(nodes) : new Redis({ sentinels: nodes, name });
+const redis =
+  scheme === "redis+cluster" ? new Cluster(nodes) : new Redis({ sentinels: nodes, name });
 // Without a listener, each lost connection would be printed.
 redis.on("error", () => {});
 const control = new Redis(CONTROL_URL);
