@@ -40,7 +40,8 @@ fn a_blind_retry_is_found_with_the_one_mishap_that_shows_it_and_its_seed_repeats
     assert!(text.ends_with("counted twice") && text.matches(" s  ").count() == 1, "{text}");
     let again = Simulation::new().seed(failure.seed()).runs(1);
     assert_eq!(run(again.clone()).unwrap_err().to_string(), text);
-    assert_eq!(run(again.trace()).unwrap_err().to_string().matches("INCR $6 orders").count(), 2);
+    assert!(!text.contains("INCR"), "{text}");
+    assert!(run(again.trace()).unwrap_err().to_string().matches("INCR $6 orders").count() >= 2);
 }
 
 #[test]

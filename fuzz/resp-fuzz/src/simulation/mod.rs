@@ -104,7 +104,7 @@ impl Simulation {
     ///
     /// # Errors
     ///
-    /// The first seed for which `scenario` returns an error, anything panics, or a simulated day
+    /// The first seed for which `scenario` returns an error, anything panics, or a simulated hour
     /// passes.
     pub fn run(
         &self,

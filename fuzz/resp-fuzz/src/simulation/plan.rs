@@ -87,12 +87,15 @@ impl Plan {
             },
             mishaps: Vec::new(),
             moments: Vec::new(),
-            idle_work: 0,
+            // A user's scenario has no kinds of work to leave out.
+            idle_work: u32::MAX,
             random,
         }
     }
 
+    /// For the client's own check, with all its kinds of work.
     pub(super) fn with_other_settings(mut self) -> Self {
+        self.idle_work = 0;
         let random = &mut self.random;
         self.compat = if random.u8(..5) == 0 { Compat::Redis6_2 } else { Compat::default() };
         let protocol = if random.u8(..3) == 0 { Protocol::Resp2 } else { Protocol::Resp3 };

@@ -16,7 +16,7 @@ use super::trace::Trace;
 use super::world::{Stage, World};
 
 /// A scenario that takes longer on the simulated clock counts as hanging.
-const LONGEST_RUN: Duration = Duration::from_secs(24 * 3600);
+const LONGEST_RUN: Duration = Duration::from_secs(3600);
 /// As much as a main thread has.
 const STACK_SIZE: usize = 8 << 20;
 
@@ -66,7 +66,7 @@ pub(super) fn once(
         let scenario = tokio::time::timeout(LONGEST_RUN, scenario(world.clone()));
         let (Either::Left((outcome, _)) | Either::Right((outcome, _))) =
             select(pin!(play_mishaps(&world.0)), pin!(scenario)).await;
-        outcome.map_err(|_| Violation::new("the scenario hangs", "it has not ended in a day"))?
+        outcome.map_err(|_| Violation::new("the scenario hangs", "it has not ended in a simulated hour"))?
     };
     PANICS.set(Some(Vec::new()));
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(play)));
