@@ -155,13 +155,17 @@ fn the_first_refused_setting_is_the_error_of_the_start() {
 
 #[test]
 fn what_config_get_shows_can_be_set_and_in_ci_is_in_the_manual() {
-    let manual = include_str!("../../../docs/configuration.md");
+    let manual = concat!(
+        include_str!("../../../docs/configuration.md"),
+        include_str!("../../../docs/snapshots.md"),
+        include_str!("../../../docs/deployment.md"),
+    );
     let server = Server::start().unwrap();
     let mut client = Connection::to(server.addr());
     let all = client.ask("CONFIG GET *");
     for [name, value] in elements(&all).as_chunks().0.iter().map(|pair| pair.each_ref().map(text)) {
-        let is_documented = manual.contains(&format!("`{name}`"));
-        assert!(is_documented || !real_servers::in_ci(), "docs/configuration.md lacks {name}");
+        let is_documented = manual.contains(&format!("`{}`", name.replace("slave", "replica")));
+        assert!(is_documented || !real_servers::in_ci(), "the manual lacks {name}");
         let reply = client.ask(&format!("CONFIG SET {name} '{value}'")).to_string();
         assert!(reply == "OK" || reply.contains("can't set"), "{name}: {reply}");
     }

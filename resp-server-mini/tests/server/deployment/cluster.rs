@@ -20,7 +20,7 @@ fn a_failover_of_a_migrating_slots_owner_leaves_the_importing_node_up() {
     cluster.migrate_slot_of("a", &to).unwrap();
     let heir = from.fail_over().unwrap();
     assert_eq!(field(&to, "cluster_state"), "ok");
-    assert!(refusal(to.run(["GET", "a"])).ends_with(&heir.addr().to_string()));
+    assert!(Connection::to(to.addr()).error("GET a").ends_with(&heir.addr().to_string()));
 }
 
 #[test]
