@@ -30,8 +30,10 @@ targets! {
     engine_commands: 500 of ENGINE_COMMANDS;
     structures: 50 of STRUCTURES;
     snapshot: 200 of SNAPSHOT;
+    append_only: 200 of APPEND_ONLY;
     config: 200 of CONFIG;
     client: 500 of CLIENT;
+    topology: 500 of TOPOLOGY;
     end_to_end: 100 of END_TO_END;
 }
 

@@ -1,5 +1,6 @@
 //! Targets for the server. They use its engine alone, which has no files and no sockets.
 
+pub(crate) mod append_only;
 pub(crate) mod config;
 pub(crate) mod engine;
 pub(crate) mod script;

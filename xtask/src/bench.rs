@@ -20,6 +20,7 @@ enum Area {
     Codec,
     Client,
     Server,
+    Simulation,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -29,6 +30,9 @@ pub fn run(args: &Args) -> Result<()> {
         Area::Client => {
             servers::provide(Kind::Redis8)?;
             command(build("bench-client")?, "")
+        }
+        Area::Simulation => {
+            cargo("run --package simulate --profile simulate -- --jobs 1 --runs 1000")
         }
         Area::Server => {
             servers::provide(Kind::Redis8)?;

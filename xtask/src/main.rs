@@ -36,7 +36,7 @@ enum Task {
         /// Transcripts, by path or by name [default: all]
         files: Vec<std::path::PathBuf>,
     },
-    /// Run the cargo-fuzz targets
+    /// Run the fuzz targets under libFuzzer
     Fuzz(fuzz::Args),
     /// Check the client in simulated deployments, seed after seed
     #[command(disable_help_flag = true)]

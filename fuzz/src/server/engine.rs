@@ -42,6 +42,11 @@ pub(crate) fn commands(input: &[u8]) {
 pub(super) fn play(lines: &[Line]) -> Session {
     let is_old = lines.contains(&Line::Redis6_2);
     let mut session = Session::new(if is_old { Compat::Redis6_2 } else { Compat::Redis8_8 });
+    play_on(&mut session, lines);
+    session
+}
+
+pub(super) fn play_on(session: &mut Session, lines: &[Line]) {
     for line in lines {
         match line {
             Line::Send { client, words } => drop(session.ask(*client, words)),
@@ -50,5 +55,4 @@ pub(super) fn play(lines: &[Line]) -> Session {
             Line::Redis6_2 => {}
         }
     }
-    session
 }

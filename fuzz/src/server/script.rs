@@ -18,7 +18,7 @@ use crate::generate::pick;
 
 pub(super) type Words = Vec<Vec<u8>>;
 
-const MAX_LINES: usize = 80;
+const MAX_LINES: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Line {

@@ -22,6 +22,8 @@ struct Connection {
     replies: usize,
     /// It has sent a command after which replies are not one for each request.
     is_irregular: bool,
+    /// It has asked for the replication stream, which starts with a file and not with a reply.
+    is_replica: bool,
     last_reply: Value,
 }
 
@@ -92,7 +94,9 @@ impl Session {
 
     fn can_be_answered(&self, index: usize) -> bool {
         let connection = self.connections[index].as_ref();
-        connection.is_some_and(|it| it.unfinished.is_empty() && !self.harness.is_waiting(it.client))
+        connection.is_some_and(|it| {
+            !it.is_replica && it.unfinished.is_empty() && !self.harness.is_waiting(it.client)
+        })
     }
 
     fn check(&mut self) {
@@ -122,6 +126,7 @@ impl Connection {
             requests: 0,
             replies: 0,
             is_irregular: false,
+            is_replica: false,
             last_reply: Value::Null,
         }
     }
@@ -132,7 +137,8 @@ impl Connection {
             match self.decoder.decode(&self.unfinished) {
                 Ok(Some(request)) => {
                     self.requests += usize::from(!request.is_empty());
-                    self.is_irregular |= is_irregular(&request);
+                    self.is_replica |= matches!(&word(&request, 0)[..], b"sync" | b"psync");
+                    self.is_irregular |= self.is_replica || is_irregular(&request);
                     let len = request.wire_len();
                     self.unfinished.drain(..len);
                 }
@@ -144,7 +150,7 @@ impl Connection {
 
     fn count_replies(&mut self, mut output: &[u8]) {
         let mut decoder = Decoder::new();
-        while !output.is_empty() {
+        while !output.is_empty() && !self.is_replica {
             let frame = match decoder.decode(output) {
                 Ok(Some(frame)) => frame,
                 // A script may nest its reply more deeply than a decoder takes by default.
@@ -176,7 +182,13 @@ impl Connection {
 }
 
 fn is_irregular(request: &Request<'_>) -> bool {
-    let word = |index| request.get(index).unwrap_or_default().to_ascii_lowercase();
-    let name = word(0);
-    name.ends_with(b"subscribe") || name == b"monitor" || (name == b"client" && word(1) == b"reply")
+    match &word(request, 0)[..] {
+        b"monitor" | b"replconf" => true,
+        b"client" => word(request, 1) == b"reply",
+        name => name.ends_with(b"subscribe"),
+    }
+}
+
+fn word(request: &Request<'_>, index: usize) -> Vec<u8> {
+    request.get(index).unwrap_or_default().to_ascii_lowercase()
 }

@@ -90,7 +90,7 @@ impl Map {
     /// Each run of slots that a primary of a cluster serves.
     pub(super) fn ranges(&self) -> Vec<SlotRange> {
         let (mut ranges, mut start) = (Vec::new(), 0);
-        for run in self.slots.chunk_by(PartialEq::eq) {
+        for run in runs(&self.slots) {
             ranges.extend(self.shards.get(usize::from(run[0])).map(|shard| SlotRange {
                 slots: start..=start + run.len() - 1,
                 primary: shard.primary.address().clone(),
@@ -165,7 +165,7 @@ impl Map {
         let owners = |slots: &[u16], shards: &[Shard]| {
             let indexes = if slots.is_empty() { &[0] } else { slots };
             let owner = |index: u16| Some(shards.get(usize::from(index))?.primary.id);
-            Vec::from_iter(indexes.chunk_by(PartialEq::eq).map(|run| (run.len(), owner(run[0]))))
+            Vec::from_iter(runs(indexes).map(|run| (run.len(), owner(run[0]))))
         };
         owners(&old_slots, &old_shards) != owners(&self.slots, &self.shards)
     }
@@ -221,6 +221,17 @@ impl Map {
         });
         self.leaving.len() < before
     }
+}
+
+/// The longest runs of equal entries. They are few and long, so it compares whole blocks first.
+fn runs(mut slots: &[u16]) -> impl Iterator<Item = &[u16]> {
+    const BLOCK: usize = 128;
+    std::iter::from_fn(move || {
+        let block = [*slots.first()?; BLOCK];
+        let len = slots.chunks(BLOCK).take_while(|it| **it == block).count() * BLOCK;
+        let len = len + slots[len..].iter().take_while(|it| **it == block[0]).count();
+        slots.split_off(..len)
+    })
 }
 
 fn replaced() -> Error {

@@ -21,10 +21,6 @@ impl Slot {
         Self(CRC.checksum(hash_tag(key).unwrap_or(key)) % Self::COUNT as u16)
     }
 
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u16).map(Self)
-    }
-
     pub(crate) fn number(self) -> usize {
         self.0.into()
     }

@@ -60,7 +60,9 @@ impl InMemory {
     /// Runs `work` behind what clients have sent so far.
     pub(super) fn order<T>(self, work: impl FnOnce(&Net) -> T) -> T {
         let net = self.net();
-        net.turn();
+        if !net.ready.is_empty() {
+            net.turn();
+        }
         let result = work(&net);
         net.finish_turn();
         net.set_timer();

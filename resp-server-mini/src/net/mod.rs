@@ -48,7 +48,10 @@ use crate::engine::NodeId;
 
 /// The most that one connection is read in one turn.
 const READ_SIZE: usize = 64 << 10;
+/// As Redis's default `hz`.
 const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(100);
+/// A simulation spends most of its time idle, and all that housekeeping looks at is set in seconds.
+const HOUSEKEEPING_PERIOD_IN_MEMORY: Duration = Duration::from_secs(1);
 /// The node behind the control port, which is no part of the deployment.
 const CONTROL: NodeId = NodeId(u16::MAX);
 
@@ -230,11 +233,15 @@ impl Net {
         engine.has_run
     }
 
+    fn housekeeping_period(&self) -> Duration {
+        if self.config.is_in_memory { HOUSEKEEPING_PERIOD_IN_MEMORY } else { HOUSEKEEPING_PERIOD }
+    }
+
     fn keep_time(&self) {
         let now = Instant::now();
         let keeps_house = now >= self.next_housekeeping.get();
         if keeps_house {
-            self.next_housekeeping.set(now + HOUSEKEEPING_PERIOD);
+            self.next_housekeeping.set(now + self.housekeeping_period());
         }
         for station in self.stations() {
             let Some(mut engine) = station.node.unfrozen() else { continue };
@@ -242,6 +249,8 @@ impl Net {
             engine.tick();
             if keeps_house {
                 engine.keep_house();
+            }
+            if keeps_house && !self.config.is_in_memory {
                 // Accepting may have failed for want of file descriptors.
                 self.ready.push(Token::Listeners(station.node.id));
             }
@@ -252,7 +261,9 @@ impl Net {
         let mut wake_at = self.next_housekeeping.get();
         match self.deployment.next_tick().and_then(|time| self.deployment.clock.time_until(time)) {
             Some(Duration::ZERO) => return self.ready.push(Token::Timer),
-            Some(wait) => wake_at = wake_at.min(Instant::now() + wait.min(HOUSEKEEPING_PERIOD)),
+            Some(wait) => {
+                wake_at = wake_at.min(Instant::now() + wait.min(self.housekeeping_period()));
+            }
             None => {}
         }
         // Moving a timer costs more than waking early, and a timer is only good to a millisecond.

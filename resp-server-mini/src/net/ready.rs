@@ -56,6 +56,10 @@ impl Ready {
         waiting.into_iter().for_each(Waker::wake);
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.state().tokens.is_empty()
+    }
+
     /// Moves the list to the end of `queue`.
     pub(super) fn take_into(&self, queue: &mut VecDeque<Token>) {
         queue.extend(self.state().tokens.drain(..));
@@ -74,7 +78,7 @@ impl Ready {
     /// Waits until something is listed. It always lets the runtime look at the sockets once, so a
     /// busy connection cannot starve the others.
     pub(super) async fn wait(&self) {
-        if !self.state().tokens.is_empty() {
+        if !self.is_empty() {
             return tokio::task::yield_now().await;
         }
         poll_fn(|context| {

@@ -10,6 +10,10 @@ use std::time::Instant;
 use clap::Parser;
 use resp_fuzz::simulation::{Failure, Simulation, Summary};
 
+/// With the system's, a tenth of a run goes to allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How many seeds a thread takes at a time.
 const BATCH: u64 = 25;
 

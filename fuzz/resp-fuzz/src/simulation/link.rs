@@ -138,7 +138,7 @@ impl AsyncRead for End {
     ) -> Poll<io::Result<()>> {
         let Self { link, side, timer } = self.get_mut();
         let pipe = &mut lock(&link.pipes)[*side as usize];
-        pipe.reader = Some(context.waker().clone());
+        pipe.reader.get_or_insert_with(|| context.waker().clone()).clone_from(context.waker());
         if pipe.is_swallowed {
             return Poll::Pending;
         } else if pipe.is_reset {

@@ -21,7 +21,7 @@ pub(super) struct Mishap {
     pub(super) kind: Kind,
     node: usize,
     pub(super) start: Duration,
-    duration: Duration,
+    pub(super) duration: Duration,
     /// Decides its details, such as which links it hits.
     seed: u64,
 }

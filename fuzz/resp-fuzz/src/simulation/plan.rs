@@ -1,6 +1,7 @@
 //! All that a seed chooses before its run starts.
 
 use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -49,8 +50,8 @@ pub(super) struct Plan {
     pub(super) node_timeout: Duration,
     pub(super) client: Settings,
     pub(super) mishaps: Vec<Mishap>,
-    /// When each mishap begins. Shrinking keeps these, so that the workload stays the same.
-    pub(super) moments: Vec<Duration>,
+    /// When each mishap lasts. Shrinking keeps these, so that the workload stays the same.
+    pub(super) periods: Vec<Range<Duration>>,
     /// Kinds of work that shrinking has found to be needless, a bit for each.
     pub(super) idle_work: u32,
     random: Rng,
@@ -86,7 +87,7 @@ impl Plan {
                 reads_from_replicas: false,
             },
             mishaps: Vec::new(),
-            moments: Vec::new(),
+            periods: Vec::new(),
             // A user's scenario has no kinds of work to leave out.
             idle_work: u32::MAX,
             random,
@@ -115,7 +116,7 @@ impl Plan {
     pub(super) fn with_mishaps(mut self, span: Duration, loses_writes: bool) -> Self {
         self.mishaps =
             Mishap::some(&mut self.random, MAX_MISHAPS, self.topology, span, loses_writes);
-        self.moments = self.mishaps.iter().map(|mishap| mishap.start).collect();
+        self.periods = self.mishaps.iter().map(|it| it.start..it.start + it.duration).collect();
         self
     }
 }

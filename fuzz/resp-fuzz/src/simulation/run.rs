@@ -66,7 +66,9 @@ pub(super) fn once(
         let scenario = tokio::time::timeout(LONGEST_RUN, scenario(world.clone()));
         let (Either::Left((outcome, _)) | Either::Right((outcome, _))) =
             select(pin!(play_mishaps(&world.0)), pin!(scenario)).await;
-        outcome.map_err(|_| Violation::new("the scenario hangs", "it has not ended in a simulated hour"))?
+        outcome.map_err(|_| {
+            Violation::new("the scenario hangs", "it has not ended in a simulated hour")
+        })?
     };
     PANICS.set(Some(Vec::new()));
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(play)));

@@ -48,6 +48,10 @@ impl Trace {
         *counter(&mut lock(&self.state).summary) += 1;
     }
 
+    pub(super) fn calls(&self) -> u64 {
+        lock(&self.state).summary.calls
+    }
+
     pub(super) fn finish(&self) -> (Summary, Vec<(Duration, String)>) {
         let State { hasher, lines, summary } = std::mem::take(&mut *lock(&self.state));
         (Summary { runs: 1, simulated: self.now(), digest: hasher.finish(), ..summary }, lines)

@@ -13,6 +13,7 @@ use resp_codec::{Encoder, OwnedFrame, Protocol};
 
 use super::Walk;
 use super::coverage::{Coverage, Pass};
+use super::slot_map::SlotMap;
 use crate::address::Address;
 use crate::dispatch::Dispatcher;
 use crate::environment::lock;
@@ -25,7 +26,7 @@ use crate::topology::{CRC, SlotRange};
 /// Redis uses 14 of them for the slot, and the rest for the buckets of that slot's table.
 const NODE_BITS: u32 = 48;
 const NODE_MASK: u64 = (1 << NODE_BITS) - 1;
-/// The scans that may be under way at once while slots move. Each takes up to 32 KiB.
+/// The scans that may be under way at once while slots move.
 const KEPT: NonZeroUsize = NonZeroUsize::new(256).expect("it is not zero");
 
 pub(in crate::dispatch) type Cursors = LruCache<u64, Walk>;
@@ -75,16 +76,16 @@ impl Dispatcher {
 
     /// The number that stands for this walk, or for one with more left to do.
     fn encode(&self, walk: &Walk) -> Option<u64> {
-        let coverage = walk.coverage.as_ref().filter(|it| it.forwarded.is_empty())?;
+        let coverage = walk.coverage.as_ref().filter(|it| it.first_forward().is_none())?;
         let ranges = self.topology.ranges();
-        let first_open = coverage.is_open.iter().position(|&is_open| is_open)?;
+        let (first_open, _) = coverage.open.runs().next()?;
         let owner = &ranges.iter().find(|range| range.slots.contains(&first_open))?.primary;
         let primaries = primaries(&ranges);
         let place = primaries.iter().position(|&it| it == owner)?;
         let mut behind = ranges.iter().filter(|it| primaries[..place].contains(&&it.primary));
         let fits = walk.cursor <= NODE_MASK
             && walk.pass.as_ref().is_none_or(|pass| pass.node.address() == owner)
-            && behind.all(|range| !coverage.is_open[range.slots.clone()].contains(&true));
+            && behind.all(|range| !coverage.open.has_any_of(range));
         fits.then(|| (checksum(&ranges) + place as u64) << NODE_BITS | walk.cursor)
     }
 
@@ -93,11 +94,10 @@ impl Dispatcher {
         let place = (number >> NODE_BITS).checked_sub(checksum(&ranges))? as usize;
         let primaries = primaries(&ranges);
         let (node, left) = (self.topology.member(primaries.get(place)?)?, &primaries[place..]);
-        let slots_of = |nodes: &[&Address]| {
-            Coverage::new(ranges.iter().filter(|range| nodes.contains(&&range.primary)))
-        };
-        let pass = Pass { node, epoch: None, has_slot: slots_of(&left[..1]).is_open };
-        let (cursor, coverage) = (number & NODE_MASK, Some(slots_of(left)));
+        let slots = SlotMap::of_ranges(ranges.iter().filter(|it| it.primary == *left[0]), |_| ());
+        let pass = Pass { node, epoch: None, slots };
+        let coverage = Coverage::new(ranges.iter().filter(|it| left.contains(&&it.primary)));
+        let (cursor, coverage) = (number & NODE_MASK, Some(coverage));
         Some(Walk { cursor, coverage, pass: Some(pass), ..Walk::default() })
     }
 }

@@ -6,6 +6,7 @@
 
 mod coverage;
 mod cursors;
+mod slot_map;
 
 use std::slice;
 use std::sync::Arc;
@@ -50,10 +51,11 @@ impl Dispatcher {
         self.discovered(deadline).await?;
         let env = &self.shared.env;
         for restarts in 0.. {
+            let pause = backoff(restarts, self.shared.settings.max_backoff);
+            env.back_off(pause.min(env.time_left(deadline))).await;
             if restarts > 0 && env.time_left(deadline).is_zero() {
                 break;
             }
-            env.back_off(backoff(restarts, self.shared.settings.max_backoff)).await;
             let request = page(walk.cursor)?;
             let home = match self.topology.is_cluster() && request.spread() == Spread::Cursor {
                 false => Some(self.home_of(slice::from_ref(&request))?),

@@ -5,6 +5,7 @@
 
 mod arrange;
 mod describe;
+mod owners;
 mod routing;
 mod view;
 

@@ -1,10 +1,10 @@
 //! What one node believes about its cluster. Of two claims to a slot, the higher epoch wins.
 
 use std::collections::BTreeMap;
-use std::mem;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use super::owners::Owners;
 use crate::config::Config;
 use crate::engine::NodeId;
 use crate::keyspace::HASH_SLOTS;
@@ -70,7 +70,7 @@ pub(crate) enum Urgency {
 pub(crate) struct View {
     me: NodeId,
     pub(super) members: BTreeMap<NodeId, Member>,
-    owners: Vec<Option<NodeId>>,
+    owners: Owners,
     pub(super) current_epoch: u64,
     pub(super) migrating: BTreeMap<u16, NodeId>,
     pub(super) importing: BTreeMap<u16, NodeId>,
@@ -99,7 +99,7 @@ impl View {
         let mut view = Self {
             me: node,
             members: BTreeMap::new(),
-            owners: vec![None; HASH_SLOTS.into()],
+            owners: Owners::new(),
             current_epoch: 0,
             migrating: BTreeMap::new(),
             importing: BTreeMap::new(),
@@ -134,7 +134,7 @@ impl View {
 
     #[inline]
     pub(crate) fn owner(&self, slot: u16) -> Option<NodeId> {
-        self.owners[usize::from(slot)]
+        self.owners.get(slot)
     }
 
     /// Where this node is moving a slot to.
@@ -173,27 +173,20 @@ impl View {
 
     /// The runs of slots that have one owner, in order.
     pub(super) fn ranges(&self) -> impl Iterator<Item = (RangeInclusive<u16>, NodeId)> {
-        let runs = self.owners.chunk_by(PartialEq::eq).scan(0, |next: &mut u16, run| {
-            let first = mem::replace(next, *next + run.len() as u16);
-            Some((first..=*next - 1, run[0]))
-        });
-        runs.filter_map(|(range, owner)| Some((range, owner?)))
+        self.owners.runs(0..=HASH_SLOTS - 1).filter_map(|(range, owner)| Some((range, owner?)))
     }
 
     pub(crate) fn assign(&mut self, slots: RangeInclusive<u16>, owner: Option<NodeId>) {
-        let slots = &mut self.owners[usize::from(*slots.start())..=usize::from(*slots.end())];
-        for run in slots.chunk_by(PartialEq::eq) {
-            self.has_news |= run[0] != owner && [run[0], owner].contains(&Some(self.me));
-            run[0]
-                .and_then(|old| self.members.get_mut(&old))
-                .into_iter()
-                .for_each(|old| old.slots -= run.len());
+        for (run, old) in self.owners.runs(slots.clone()) {
+            self.has_news |= old != owner && [old, owner].contains(&Some(self.me));
+            if let Some(old) = old.and_then(|old| self.members.get_mut(&old)) {
+                old.slots -= run.len();
+            }
         }
-        owner
-            .and_then(|new| self.members.get_mut(&new))
-            .into_iter()
-            .for_each(|new| new.slots += slots.len());
-        slots.fill(owner);
+        if let Some(new) = owner.and_then(|new| self.members.get_mut(&new)) {
+            new.slots += slots.len();
+        }
+        self.owners.set(slots, owner);
     }
 
     /// Gives all of one node's slots to another, or to none.
@@ -282,20 +275,20 @@ impl View {
             return;
         }
         let (mine, mut has_lost) = (self.shard_primary(), false);
-        for range in &claim.slots {
-            let owners = &self.owners[usize::from(*range.start())..=usize::from(*range.end())];
-            if self.importing.is_empty() && owners.iter().all(Option::is_none) {
-                self.assign(range.clone(), Some(claim.node));
+        let claimed = claim.slots.iter().flat_map(|range| self.owners.runs(range.clone()));
+        for (run, owner) in Vec::from_iter(claimed.filter(|it| it.1 != Some(claim.node))) {
+            if owner.is_none() && self.importing.is_empty() {
+                self.assign(run, Some(claim.node));
                 continue;
             }
-            for slot in range.clone() {
-                let owner = self.owner(slot);
-                if owner != Some(claim.node) && self.wins(claim, slot) {
-                    has_lost |= owner == Some(mine);
-                    self.lost_slots.extend((owner == Some(self.me)).then_some(slot));
-                    self.migrating.remove(&slot);
-                    self.assign(slot..=slot, Some(claim.node));
-                }
+            let won = Vec::from_iter(run.filter(|&slot| self.wins(claim, slot)));
+            has_lost |= !won.is_empty() && owner == Some(mine);
+            if owner == Some(self.me) {
+                self.lost_slots.extend(&won);
+            }
+            self.migrating.retain(|slot, _| won.binary_search(slot).is_err());
+            for run in won.chunk_by(|slot, next| slot + 1 == *next) {
+                self.assign(run[0]..=run[run.len() - 1], Some(claim.node));
             }
         }
         let me = self.me();

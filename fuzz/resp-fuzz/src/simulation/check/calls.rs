@@ -4,18 +4,22 @@ use std::fmt;
 use std::time::Duration;
 
 use fastrand::Rng;
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesUnordered;
 use resp_client::{ErrorKind, Outcome, Value};
 use tokio::time::timeout;
 
 use super::ledger::Token;
-use super::{CALLERS, Check, END, Verdict, ensure};
+use super::{Check, END, Verdict, ensure};
 use crate::simulation::mishap::Kind;
 use crate::simulation::{millis, pick};
 
 /// How many kinds of call there are.
-pub(super) const KINDS: u32 = 13;
+pub(super) const KINDS: u32 = 14;
 /// The fewest that a run makes.
 const CALLS: u64 = 1000;
+/// The kind that is many calls at once, and their largest number.
+const CROWD: (u32, u32) = (13, 48);
 /// A timer fires at the next whole millisecond.
 const TIMER_SLACK: Duration = Duration::from_millis(2);
 
@@ -64,18 +68,29 @@ impl Check<'_> {
     /// Makes calls one after another, in bursts.
     pub(super) async fn make_calls(&self, caller: u64) -> Verdict {
         let mut random = self.random(caller);
-        let mut made = 0;
-        while self.now() < END || made <= CALLS / CALLERS {
+        let mut left_out = 0;
+        while self.now() < END || self.stage.trace.calls() + left_out < CALLS {
             if self.now() < END && random.u8(..4) == 0 {
-                self.pause(&mut random, millis(3000)).await;
+                self.rest(&mut random, 4).await;
             }
-            let (kind, mut random) = (random.u32(..KINDS), random.fork());
-            made += 1;
-            if self.does(kind) {
-                self.make_call(kind, &mut random).await?;
+            let kind = if self.now() < END { random.u32(..KINDS) } else { CROWD.0 };
+            let mut random = random.fork();
+            match kind {
+                _ if !self.does(kind) => left_out += 1,
+                _ if kind == CROWD.0 => self.make_crowd(&mut random).await?,
+                _ => self.make_call(kind, &mut random).await?,
             }
         }
         Ok(())
+    }
+
+    /// Plain commands that are all under way together, so that a mishap meets a long queue.
+    async fn make_crowd(&self, random: &mut Rng) -> Verdict {
+        let calls = (0..random.u32(..=CROWD.1)).map(|_| {
+            let (kind, mut random) = (pick(random, &[0, 0, 1, 4]), random.fork());
+            async move { self.make_call(kind, &mut random).await }
+        });
+        FuturesUnordered::from_iter(calls).try_collect().await
     }
 
     async fn make_call(&self, kind: u32, random: &mut Rng) -> Verdict {

@@ -43,6 +43,8 @@ const END: Duration = Duration::from_secs(65);
 /// What was made by the end must have arrived this much later.
 const GRACE: Duration = Duration::from_secs(1);
 const CALLERS: u64 = 6;
+/// Tasks wake together on a beat. Their calls then meet on the links, and share the nodes' turns.
+const BEAT_MILLIS: u64 = 1000;
 /// Few hash tags, so that a slot that moves has keys in use.
 const TAGS: [&str; 4] = ["{a}", "{b}", "{c}", "{d}"];
 
@@ -108,12 +110,28 @@ impl Check<'_> {
         self.stage.plan.mishaps.iter().any(|mishap| is_meant(mishap.kind))
     }
 
-    /// Sleeps for up to `longest`, but wakes just ahead of a mishap so as to be in its way.
-    async fn pause(&self, random: &mut Rng, longest: Duration) {
+    /// Sleeps for up to so many beats, or for longer while nothing goes wrong.
+    async fn rest(&self, random: &mut Rng, beats: u64) {
+        let now = self.now();
+        let is_troubled = self
+            .stage
+            .plan
+            .periods
+            .iter()
+            .any(|it| it.start <= now + GRACE && now < it.end + GRACE);
+        let beats = random.u64(1..=if is_troubled { beats } else { 20 * beats });
+        let end = millis((now.as_millis() as u64 / BEAT_MILLIS + beats) * BEAT_MILLIS);
+        // Everything is tried once more when it must work.
+        let last_tries = [self.recovered_at() + millis(BEAT_MILLIS), END];
+        self.pause(random, last_tries.into_iter().filter(|it| *it > now).fold(end, Duration::min))
+            .await;
+    }
+
+    /// Sleeps until `end`, but wakes just ahead of a mishap so as to be in its way.
+    async fn pause(&self, random: &mut Rng, end: Duration) {
         let (now, latency) = (self.now(), self.stage.plan.latency.as_millis() as u64);
         let ahead = millis(random.u64(..=3 * latency));
-        let moments = self.stage.plan.moments.iter().map(|moment| moment.saturating_sub(ahead));
-        let end = now + millis(random.u64(..=longest.as_millis() as u64));
+        let moments = self.stage.plan.periods.iter().map(|it| it.start.saturating_sub(ahead));
         let wake_at = moments.filter(|moment| *moment > now).fold(end, Duration::min);
         sleep_until(self.stage.trace.start + wake_at).await;
     }

@@ -71,7 +71,7 @@ impl Check<'_> {
     pub(super) async fn read_foreign_writes(&self) -> Verdict {
         let mut random = self.random(100);
         while self.now() < END {
-            self.pause(&mut random, millis(2000)).await;
+            self.rest(&mut random, 3).await;
             let (key, written_at) = (Self::key(&mut random, "foreign"), self.now());
             let value = written_at.as_millis().to_string();
             self.run_on_primary(&key, &["SET", &key, &value]);
@@ -92,7 +92,7 @@ impl Check<'_> {
         keys.iter().for_each(|key| drop(self.run_on_primary(key, &["SET", key, "1"])));
         let mut misses = Vec::new();
         while self.now() < END {
-            self.pause(&mut random, millis(12_000)).await;
+            self.rest(&mut random, 8).await;
             let (start, mut found) = (self.now(), BTreeSet::new());
             let mut scan = self.redis.scan::<String>().matching("*still:*").batch_size(6);
             let is_through = loop {
@@ -106,8 +106,10 @@ impl Check<'_> {
                     None => break true,
                 }
                 // A slow reader leaves time for a slot to move under it.
-                self.pause(&mut random, millis(if self.now() < super::CALM { 100 } else { 0 }))
-                    .await;
+                if self.now() < super::CALM && random.u8(..4) == 0 {
+                    let end = self.now() + millis(random.u64(..400));
+                    self.pause(&mut random, end).await;
+                }
             };
             let missed = keys.iter().filter(|key| is_through && !found.contains(*key));
             misses.extend(missed.map(|key| (start, self.now(), key)));

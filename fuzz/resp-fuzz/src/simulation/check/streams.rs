@@ -58,7 +58,7 @@ impl Check<'_> {
                 let id = self.run_on_primary(key, &["XADD", key, "*", "a", "b"]);
                 let id = id.and_then(|id| id.as_str()?.parse::<StreamId>().ok());
                 added.extend(id.map(|id| (self.now(), id)));
-                self.pause(&mut random, millis(2500)).await;
+                self.rest(&mut random, 3).await;
             }
             Ok(added)
         };

@@ -60,7 +60,7 @@ impl Check<'_> {
                 // Its length picks the slot of a keyspace event.
                 let text = format!("{:01$}", sent.len(), random.usize(4..8));
                 sent.push(publish(&text).then(|| self.now()));
-                self.pause(&mut random, millis(2500)).await;
+                self.rest(&mut random, 3).await;
             }
             Ok(sent)
         };
@@ -81,18 +81,23 @@ impl Check<'_> {
     fn judge_messages(&self, name: &str, sent: &[Option<Duration>], heard: &Heard) -> Verdict {
         // The nodes themselves lose and delay messages then, and tell nobody.
         let is_lossy = self.meets(|kind| matches!(kind, Kind::Partition | Kind::HoldReplication));
+        // A former primary that catches up announces writes that its heir has announced already.
+        let may_replay = name.starts_with("__key") && self.meets(Kind::upsets_nodes);
         for (number, sent_at) in sent.iter().enumerate() {
             let Some(sent_at) = *sent_at else { continue };
             let story = || format!("Message {number} of `{name}` was sent at {sent_at:?}");
             let copies = heard.iter().filter(|(_, it)| *it == Some(number)).count();
-            ensure(copies <= 1, "a message comes twice", story)?;
+            let is_repeated = heard
+                .split(|(_, it)| it.is_none() && may_replay)
+                .any(|stretch| stretch.iter().filter(|(_, it)| *it == Some(number)).count() > 1);
+            ensure(!is_repeated, "a message comes twice", story)?;
             ensure(
-                copies == 1 || sent_at < self.recovered_at(),
+                copies > 0 || sent_at < self.recovered_at(),
                 "a subscription does not recover",
                 story,
             )?;
             let has_gap = heard.iter().any(|(time, it)| it.is_none() && *time >= sent_at);
-            ensure(copies == 1 || has_gap || is_lossy, "a message is missed without a gap", story)?;
+            ensure(copies > 0 || has_gap || is_lossy, "a message is missed without a gap", story)?;
         }
         Ok(())
     }

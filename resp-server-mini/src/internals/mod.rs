@@ -1,11 +1,15 @@
 //! The engine with no sockets, for this project's own tests and fuzz targets.
 
+mod disk;
+
 use std::cell::Cell;
 use std::rc::Rc;
 
+pub use self::disk::Files;
+use self::disk::MemoryDisk;
 use crate::Compat;
 use crate::config::{Config, Loader};
-use crate::engine::{ClientKey, Engine, Host, NodeId, Peer};
+use crate::engine::{ClientKey, Disk, Engine, Host, NodeId, Peer};
 pub use crate::structures::exercise::exercise_structures;
 
 /// The time at which a harness starts, in Unix microseconds.
@@ -22,17 +26,22 @@ pub struct Harness {
 #[derive(Clone, Copy, Debug)]
 pub struct Client(ClientKey);
 
-/// How often the scripts of one `send` may ask whether to stop: some ten million instructions.
-const SCRIPT_FUEL: u32 = 10_000;
+/// How often the scripts of one `send` may ask whether to stop, once in 1,000 instructions.
+const SCRIPT_FUEL: u32 = if crate::IS_FUZZED { 20 } else { 10_000 };
 
 #[derive(Default)]
 struct Isolated {
     fuel: Cell<u32>,
+    disk: Option<MemoryDisk>,
 }
 
 impl Host for Isolated {
     fn stopwatch(&self) -> u64 {
         0
+    }
+
+    fn disk(&self) -> Option<&dyn Disk> {
+        self.disk.as_ref().map(|disk| disk as _)
     }
 
     #[cfg(feature = "lua")]
@@ -51,7 +60,7 @@ impl Harness {
     pub fn new(compat: Compat, seed: u64) -> Self {
         let mut config = Config::default();
         (config.encodings.compat, config.encodings.seed) = (compat, seed);
-        Self::start(config)
+        Self::start(config, None)
     }
 
     /// An empty engine with the settings in the text of a redis.conf. `include` is refused, and the
@@ -59,11 +68,22 @@ impl Harness {
     pub fn configured(text: &[u8]) -> Result<Self, String> {
         let mut config = Config::default();
         Loader::text_alone(&mut config, text)?;
-        Ok(Self::start(config))
+        Ok(Self::start(config, None))
     }
 
-    fn start(config: Config) -> Self {
-        let host = Rc::<Isolated>::default();
+    /// As [`Self::configured`], started from files in memory, which it goes on to write.
+    pub fn over_files(text: &[u8], files: Files) -> Result<Self, String> {
+        let mut config = Config::default();
+        Loader::text_alone(&mut config, text)?;
+        config.snapshots.dir = Some(Default::default());
+        let mut harness = Self::start(config, Some(MemoryDisk::new(files)));
+        harness.host.fuel.set(SCRIPT_FUEL);
+        harness.engine.load_at_start().map_err(|error| error.to_string())?;
+        Ok(harness)
+    }
+
+    fn start(config: Config, disk: Option<MemoryDisk>) -> Self {
+        let host = Rc::new(Isolated { disk, ..Isolated::default() });
         Self {
             engine: Engine::new(NodeId::default(), config, host.clone(), START),
             host,
@@ -90,6 +110,7 @@ impl Harness {
 
     /// Moves a client's output to the end of `into`.
     pub fn receive(&mut self, client: Client, into: &mut Vec<u8>) {
+        self.engine.flush_file();
         while self.engine.sessions.poll_flushable().is_some() {}
         while let output @ [_, ..] = self.engine.sessions.output(client.0) {
             into.extend_from_slice(output);
