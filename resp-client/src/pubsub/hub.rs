@@ -151,9 +151,14 @@ impl Keeper {
         if self.topic.kind == Kind::Shard {
             return Ok(vec![topology.locate(Some(Slot::of(&self.topic.name)), None)?]);
         }
-        let mut nodes = topology.primaries();
-        let kept = nodes.iter().find(|it| Some(it.id) == lead && it.health() != Health::Lost);
-        let lead = kept.cloned().map_or_else(|| topology.locate(None, None), Ok)?;
+        // A replica repeats its primary's keyspace events, so the two must never both count.
+        let mut nodes = topology.confirmed_primaries();
+        let find = |id| nodes.iter().find(|it| Some(it.id) == id && it.health() != Health::Lost);
+        let usual = topology.locate(None, None)?;
+        let lead = find(lead)
+            .or(find(Some(usual.id)))
+            .or(nodes.iter().find(|it| it.health() == Health::Sound));
+        let lead = lead.or(nodes.first()).cloned().unwrap_or(usual);
         let is_everywhere = self.topic.may_hear_events();
         if is_everywhere {
             topology.require_all_nodes()?;

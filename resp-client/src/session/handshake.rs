@@ -19,7 +19,7 @@ pub(crate) struct Greeting {
     pub(crate) reads_replica: bool,
     /// Whether the server should announce changes to the keys that the link reads.
     pub(crate) tracks_keys: bool,
-    /// What a sentinel has said that the server is. It may be behind the times.
+    /// What a sentinel or another node has said that the server is. It may be behind the times.
     pub(crate) role: Option<Role>,
     pub(crate) needs_client_id: bool,
 }
@@ -193,7 +193,7 @@ impl<'a> Handshake<'a> {
             (Some(Role::Replica), _) => "a replica",
             _ => "the primary",
         };
-        let text = format_args!("a sentinel gave it as {expected}, but its role is {actual}");
+        let text = format_args!("it was given as {expected}, but its role is {actual}");
         Err(Error::new(ErrorKind::Connection, text))
     }
 }

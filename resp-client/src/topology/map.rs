@@ -34,6 +34,8 @@ pub(super) struct Map {
 struct Shard {
     primary: Arc<Node>,
     replicas: Vec<Arc<Node>>,
+    /// Only a redirection has named its primary, which may be the heir of another shard's.
+    is_hearsay: bool,
 }
 
 /// Looking up.
@@ -85,6 +87,11 @@ impl Map {
 
     pub(super) fn primaries(&self) -> impl Iterator<Item = &Arc<Node>> {
         self.shards.iter().map(|shard| &shard.primary)
+    }
+
+    /// Those that a whole layout has named, so that no two of them have the same data.
+    pub(super) fn confirmed_primaries(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.shards.iter().filter(|shard| !shard.is_hearsay).map(|shard| &shard.primary)
     }
 
     /// Each run of slots that a primary of a cluster serves.
@@ -153,7 +160,7 @@ impl Map {
             let replicas = ranges[0].replicas.iter().filter(|it| !primaries.contains(it));
             let replicas = replicas.map(|address| self.enrol(address, Role::Replica)).collect();
             let primary = self.enrol(&ranges[0].primary, Role::Primary);
-            self.shards.push(Shard { primary, replicas });
+            self.shards.push(Shard { primary, replicas, is_hearsay: false });
         }
         let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
         for node in nodes_of(&old_shards).filter(|node| !listed.contains(&node.id)) {
@@ -168,6 +175,7 @@ impl Map {
             Vec::from_iter(runs(indexes).map(|run| (run.len(), owner(run[0]))))
         };
         owners(&old_slots, &old_shards) != owners(&self.slots, &self.shards)
+            || old_shards.iter().any(|shard| shard.is_hearsay)
     }
 
     /// Gives one slot to a primary, and says whether that is news.
@@ -179,7 +187,11 @@ impl Map {
             return false;
         };
         if known.is_none() {
-            self.shards.push(Shard { primary: primary.clone(), replicas: Vec::new() });
+            self.shards.push(Shard {
+                primary: primary.clone(),
+                replicas: Vec::new(),
+                is_hearsay: true,
+            });
         }
         mem::replace(entry, index as u16) != index as u16 || is_promoted
     }

@@ -178,6 +178,10 @@ impl Topology {
         self.map().primaries().cloned().collect()
     }
 
+    pub(crate) fn confirmed_primaries(&self) -> Vec<Arc<Node>> {
+        self.map().confirmed_primaries().cloned().collect()
+    }
+
     pub(crate) fn members(&self) -> Vec<Arc<Node>> {
         self.map().members().cloned().collect()
     }

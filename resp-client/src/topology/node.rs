@@ -40,6 +40,7 @@ pub(crate) struct Node {
     /// For leases. The other connections are variations of it.
     blueprint: Arc<Blueprint>,
     extras: Mutex<Extras>,
+    is_in_cluster: bool,
 }
 
 /// The connections that are opened when first needed.
@@ -95,6 +96,7 @@ impl NodeFactory {
             watching: Pool::new(blueprint.clone(), settings.max_leases.unwrap_or(WATCH_LEASES)),
             blueprint,
             extras: Mutex::default(),
+            is_in_cluster: self.kind == Kind::Cluster,
         })
     }
 }
@@ -127,6 +129,10 @@ impl Node {
             || {
                 let mut blueprint = self.on_demand(Duration::MAX);
                 blueprint.policy.is_subscriber = true;
+                // One that has come back as a replica would repeat its primary's keyspace events.
+                if self.is_in_cluster {
+                    blueprint.greeting.role = Some(self.role);
+                }
                 Blueprint { sink: Some(sink()), is_counted: true, ..blueprint }
             },
         )
@@ -179,6 +185,9 @@ impl Node {
     pub(super) fn reconnect(&self) {
         let now = self.blueprint.shared.env.now();
         self.commands.update(|session| session.reconnect(now));
+        if let Some(subscriber) = &lock(&self.extras).subscriber {
+            subscriber.update(|session| session.reconnect(now));
+        }
         self.blocking.renew();
         self.watching.renew();
     }

@@ -23,7 +23,13 @@ pub(super) struct Pass {
     /// The node's epoch at the start, if that is known.
     pub(super) epoch: Option<u64>,
     /// The slots whose unseen keys the node had all of at the start.
-    pub(super) slots: SlotMap<()>,
+    pub(super) slots: SlotMap<Holding>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Holding {
+    Owns,
+    Imports,
 }
 
 impl Coverage {
@@ -60,9 +66,11 @@ impl Coverage {
         let owners = owners(&view.layout);
         let slots = SlotMap::between(owners.edges().chain(edges_of_moves(view)), |slot| {
             let forward = self.open.get(slot).and_then(Option::as_ref);
-            let has_slot = owners.get(slot) == Some(&&view.myself)
-                || (view.importing.contains(&Slot::new(slot)?) && forward == Some(node.address()));
-            has_slot.then_some(())
+            if owners.get(slot) == Some(&&view.myself) {
+                return Some(Holding::Owns);
+            }
+            let is_expected = forward == Some(node.address());
+            (is_expected && view.importing.contains(&Slot::new(slot)?)).then_some(Holding::Imports)
         });
         Pass { epoch: Some(view.epoch), slots, node }
     }
@@ -77,7 +85,10 @@ impl Coverage {
         self.open = SlotMap::between(edges.chain(owners.edges()).chain(mapped.edges()), |number| {
             let (forward, slot) = (self.open.get(number)?, Slot::new(number)?);
             let (owner, had_slot) = (owners.get(number).copied(), pass.slots.get(number).is_some());
-            let has_slot = owner == Some(&view.myself) || view.importing.contains(&slot);
+            // A node that imports a slot which it had owned has lost its keys in between.
+            let has_slot = owner == Some(&view.myself)
+                || (view.importing.contains(&slot)
+                    && pass.slots.get(number) == Some(&Holding::Imports));
             let was_expected = || match forward {
                 Some(address) => address == pass.node.address(),
                 None => topology.primary(Some(slot)).is_some_and(|it| it.id == pass.node.id),

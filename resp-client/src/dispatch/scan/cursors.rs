@@ -12,7 +12,7 @@ use lru::LruCache;
 use resp_codec::{Encoder, OwnedFrame, Protocol};
 
 use super::Walk;
-use super::coverage::{Coverage, Pass};
+use super::coverage::{Coverage, Holding, Pass};
 use super::slot_map::SlotMap;
 use crate::address::Address;
 use crate::dispatch::Dispatcher;
@@ -94,7 +94,9 @@ impl Dispatcher {
         let place = (number >> NODE_BITS).checked_sub(checksum(&ranges))? as usize;
         let primaries = primaries(&ranges);
         let (node, left) = (self.topology.member(primaries.get(place)?)?, &primaries[place..]);
-        let slots = SlotMap::of_ranges(ranges.iter().filter(|it| it.primary == *left[0]), |_| ());
+        let slots = SlotMap::of_ranges(ranges.iter().filter(|it| it.primary == *left[0]), |_| {
+            Holding::Owns
+        });
         let pass = Pass { node, epoch: None, slots };
         let coverage = Coverage::new(ranges.iter().filter(|it| left.contains(&&it.primary)));
         let (cursor, coverage) = (number & NODE_MASK, Some(coverage));

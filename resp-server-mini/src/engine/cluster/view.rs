@@ -210,7 +210,10 @@ impl View {
     pub(crate) fn follow(&mut self, primary: NodeId) {
         let Some(shard) = self.claim(primary).map(|claim| claim.shard.clone()) else { return };
         self.reassign(self.me, None);
-        (self.migrating, self.importing, self.takeover, self.lost_slots) = Default::default();
+        Vec::from_iter(self.importing.keys().copied())
+            .into_iter()
+            .for_each(|it| self.stabilize(it));
+        (self.migrating, self.takeover, self.lost_slots) = Default::default();
         let me = self.change_me();
         (me.primary, me.shard) = (Some(primary), shard);
     }

@@ -8,9 +8,9 @@ use resp_server_mini::Compat;
 use tokio::time::sleep;
 
 use super::{Check, END, TAGS, Verdict, ensure};
-use crate::simulation::millis;
 use crate::simulation::mishap::Kind;
 use crate::simulation::outcome::Violation;
+use crate::simulation::{Topology, millis};
 
 /// What a subscription has yielded, and when: a message's number, or `None` for a gap.
 type Heard = Vec<(Duration, Option<usize>)>;
@@ -81,6 +81,11 @@ impl Check<'_> {
     fn judge_messages(&self, name: &str, sent: &[Option<Duration>], heard: &Heard) -> Verdict {
         // The nodes themselves lose and delay messages then, and tell nobody.
         let is_lossy = self.meets(|kind| matches!(kind, Kind::Partition | Kind::HoldReplication));
+        // Behind a host name, a subscriber can be left on a replica, whose primary may lose a write.
+        let is_lossy = is_lossy
+            || (self.stage.plan.topology == Topology::Replicated
+                && self.meets(|kind| kind == Kind::FailOver)
+                && self.meets(|kind| kind != Kind::FailOver && kind.upsets_nodes()));
         // A former primary that catches up announces writes that its heir has announced already.
         let may_replay = name.starts_with("__key") && self.meets(Kind::upsets_nodes);
         for (number, sent_at) in sent.iter().enumerate() {
