@@ -182,9 +182,17 @@ impl Session {
 
     /// Moves to a new link, since the server has turned out to be a replica.
     pub(crate) fn reconnect(&mut self, now: Instant) {
-        if self.active.is_some() && now >= self.next_reconnect {
-            self.next_reconnect = now + RECONNECT_INTERVAL;
-            self.retire("the server has become a replica", now);
+        let Some(active) = self.active.as_ref().filter(|_| now >= self.next_reconnect) else {
+            return;
+        };
+        self.next_reconnect = now + RECONNECT_INTERVAL;
+        let reason = "the server has become a replica";
+        match self.policy.is_subscriber {
+            // A confirmation on a retired link would pass for a subscription that is in force.
+            true => {
+                self.handle_link_failed(active.link, Error::new(ErrorKind::Connection, reason), now)
+            }
+            false => self.retire(reason, now),
         }
     }
 
