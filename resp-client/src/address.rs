@@ -5,8 +5,16 @@ use std::path::PathBuf;
 
 /// Where a server listens. A name is resolved anew for each connection.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) enum Address {
-    Tcp { host: Box<str>, port: u16 },
+#[non_exhaustive]
+pub enum Address {
+    /// On the network.
+    Tcp {
+        /// A name or an IP address.
+        host: Box<str>,
+        /// Its port.
+        port: u16,
+    },
+    /// At a Unix socket.
     Unix(PathBuf),
 }
 

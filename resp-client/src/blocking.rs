@@ -19,12 +19,13 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use crate::command::batch::Decoders;
 use crate::command::executor::{Route, Routed, Sealed};
+use crate::command::steps::Decoders;
 use crate::environment::OwnRuntime;
 use crate::transaction::Watch;
 use crate::{
-    Args, Batch, Builder, Cmd, Command, Error, ErrorKind, Gap, Message, Pipeline, Result, Stats,
+    Args, Batch, Builder, Cmd, Command, Error, ErrorKind, Gap, Message, Pipeline, Result, State,
+    Stats,
 };
 
 /// The blocking form of [`crate::Client`]. Clones share their connections, and one thread that
@@ -149,6 +150,11 @@ impl Client {
     /// See [`crate::Client::stats`].
     pub fn stats(&self) -> Stats {
         self.inner.stats()
+    }
+
+    /// See [`crate::Client::state`].
+    pub fn state(&self) -> State {
+        self.inner.state()
     }
 
     /// See [`crate::Client::close`].

@@ -59,6 +59,9 @@ pub enum ErrorKind {
     Conflict,
     /// A subscription may have missed messages. It is made from a [`Gap`](crate::Gap).
     Gap,
+    /// The caller's own reader or writer failed, in [`get_into`](crate::Client::get_into) or
+    /// [`set_from`](crate::Client::set_from). Its error is the source.
+    Io,
 }
 
 /// What became of a command that ended in an [`Error`].
@@ -128,9 +131,18 @@ impl Error {
         self.0.reply.as_deref()
     }
 
-    /// An error about a command that was not sent, until [`Self::with_outcome`] says otherwise.
+    /// An error about a command that was not sent, until [`with_outcome`](Self::with_outcome) says
+    /// otherwise. It is for fakes, and for tests of your own error handling.
+    ///
+    /// ```
+    /// use resp_client::{Error, ErrorKind, Outcome};
+    ///
+    /// let lost = Error::new(ErrorKind::Timeout, "timed out").with_outcome(Outcome::Unknown);
+    /// assert_eq!(lost.outcome(), Outcome::Unknown);
+    /// assert_eq!(Error::server("OOM no memory").code(), Some("OOM"));
+    /// ```
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         let message = message.to_string().into();
         let outcome = Outcome::NotSent;
         let (context, hint, source, reply, entry) = Default::default();
@@ -159,8 +171,10 @@ impl Error {
         Self::new(ErrorKind::Closed, "the client is closed")
     }
 
-    pub(crate) fn server(text: &[u8]) -> Self {
-        Self::new(ErrorKind::Server, String::from_utf8_lossy(text)).with_outcome(Outcome::Refused)
+    /// A server's refusal, which starts with its code.
+    pub fn server(text: impl AsRef<[u8]>) -> Self {
+        Self::new(ErrorKind::Server, String::from_utf8_lossy(text.as_ref()))
+            .with_outcome(Outcome::Refused)
     }
 
     pub(crate) fn mismatch(message: impl fmt::Display) -> Self {
@@ -175,13 +189,16 @@ impl Error {
         error
     }
 
-    pub(crate) fn with_outcome(mut self, outcome: Outcome) -> Self {
+    /// Says what became of the command.
+    #[must_use]
+    pub fn with_outcome(mut self, outcome: Outcome) -> Self {
         self.0.outcome = outcome;
         self
     }
 
-    /// Replaces any reply that it has, which is then a part of this one.
-    pub(crate) fn with_reply(mut self, reply: Value) -> Self {
+    /// Sets what [`reply`](Self::reply) gives.
+    #[must_use]
+    pub fn with_reply(mut self, reply: Value) -> Self {
         self.0.reply = Some(reply.into());
         self
     }

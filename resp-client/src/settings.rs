@@ -8,6 +8,7 @@ use resp_codec::{Limits, Protocol};
 
 use crate::environment::{BoxFuture, Environment};
 use crate::error::{Cause, Error, ErrorKind, Result};
+use crate::hooks::Hooks;
 
 /// The builder's methods document each setting and its default.
 #[derive(Clone, Debug)]
@@ -28,9 +29,11 @@ pub(crate) struct Settings {
     pub(crate) watch_attempts: u32,
     pub(crate) subscription_buffer: usize,
     pub(crate) limits: Limits,
-    #[cfg(feature = "tls")]
+    #[cfg(any(feature = "tls", feature = "rustls"))]
     pub(crate) tls: Option<crate::Tls>,
     pub(crate) replica_reads: bool,
+    pub(crate) fails_fast: bool,
+    pub(crate) hooks: Hooks,
     /// Its size in bytes.
     pub(crate) cache: Option<usize>,
     pub(crate) cache_max_age: Duration,
@@ -59,9 +62,11 @@ impl Default for Settings {
             // What Redis itself holds for a slow subscriber before it hangs up.
             subscription_buffer: 32 << 20,
             limits: Limits::replies(),
-            #[cfg(feature = "tls")]
+            #[cfg(any(feature = "tls", feature = "rustls"))]
             tls: None,
             replica_reads: false,
+            fails_fast: false,
+            hooks: Hooks::default(),
             cache: None,
             // As long as a silent server can go unnoticed anyway, and one miss a key is cheap.
             cache_max_age: Duration::from_secs(10),
@@ -81,12 +86,13 @@ pub(crate) enum IpVersion {
 pub struct Credentials {
     pub(crate) user: Option<Vec<u8>>,
     pub(crate) password: Vec<u8>,
+    pub(crate) lifetime: Option<Duration>,
 }
 
 impl Credentials {
     /// For a user of the server's access control list.
     pub fn new(user: impl Into<Vec<u8>>, password: impl Into<Vec<u8>>) -> Self {
-        Self { user: Some(user.into()), password: password.into() }
+        Self { user: Some(user.into()), password: password.into(), lifetime: None }
     }
 
     /// For a user who needs no password.
@@ -96,7 +102,14 @@ impl Credentials {
 
     /// For the default user, as set by `requirepass`.
     pub fn password(password: impl Into<Vec<u8>>) -> Self {
-        Self { user: None, password: password.into() }
+        Self { user: None, password: password.into(), lifetime: None }
+    }
+
+    /// Says how much longer a token from [`credentials_from`](crate::Builder::credentials_from)
+    /// holds. After about two thirds of that time, each open connection logs in again.
+    #[must_use]
+    pub fn valid_for(self, lifetime: Duration) -> Self {
+        Self { lifetime: Some(lifetime), ..self }
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+use tokio::sync::Notify;
+
 use crate::environment::{Env, lock};
 use crate::error::Result;
 use crate::settings::Settings;
@@ -15,14 +17,16 @@ pub(crate) struct Shared {
     pub(crate) counters: Arc<Counters>,
     /// Once a server has accepted `HELLO`, one that hangs up on it is taken to be failing.
     pub(crate) has_spoken_resp3: AtomicBool,
+    /// Notified when a connection or the topology has changed, and when the client ends.
+    pub(crate) state_changes: Notify,
     refused: Mutex<BTreeSet<&'static str>>,
 }
 
 impl Shared {
     pub(crate) fn new(settings: Settings) -> Result<Arc<Self>> {
         let env = Env::new(settings.environment.clone())?;
-        let (counters, has_spoken_resp3, refused) = Default::default();
-        Ok(Arc::new(Self { settings, env, counters, has_spoken_resp3, refused }))
+        let (counters, has_spoken_resp3, state_changes, refused) = Default::default();
+        Ok(Arc::new(Self { settings, env, counters, has_spoken_resp3, state_changes, refused }))
     }
 
     /// Logs, once, that a server has refused a command which the client only wants for itself.

@@ -14,6 +14,14 @@ pub struct Stats {
     pub retries: u64,
     /// Commands and pipelines whose deadline passed on a connection.
     pub timeouts: u64,
+    /// Commands and pipelines that gave their caller an error, of whatever kind.
+    pub errors: u64,
+    /// How often a connection was lent to a blocking command or a `watch`.
+    pub leases: u64,
+    /// The connections that are lent now.
+    pub leases_in_use: u64,
+    /// How often a caller found all of [`max_leases`](crate::Builder::max_leases) in use.
+    pub lease_waits: u64,
     /// Connections made, the first one included.
     pub connections: u64,
     /// Connections that broke, went silent or led to a replica.
@@ -32,6 +40,10 @@ pub(crate) struct Counters {
     pub(crate) batches: Counter,
     pub(crate) retries: Counter,
     pub(crate) timeouts: Counter,
+    pub(crate) errors: Counter,
+    pub(crate) leases: Counter,
+    pub(crate) leases_returned: Counter,
+    pub(crate) lease_waits: Counter,
     pub(crate) connections: Counter,
     pub(crate) disconnections: Counter,
 }
@@ -43,6 +55,10 @@ impl Counters {
             batches: self.batches.get(),
             retries: self.retries.get(),
             timeouts: self.timeouts.get(),
+            errors: self.errors.get(),
+            leases: self.leases.get(),
+            leases_in_use: self.leases.get().saturating_sub(self.leases_returned.get()),
+            lease_waits: self.lease_waits.get(),
             connections: self.connections.get(),
             disconnections: self.disconnections.get(),
             ..Stats::default()

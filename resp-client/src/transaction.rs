@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::client::Client;
-use crate::command::batch::{Batch, Pipeline, PipelineFuture};
-use crate::command::executor::{Route, Routed};
+use crate::command::batch::{Pipeline, PipelineFuture};
+use crate::command::executor::{Route, Routed, Scope};
+use crate::command::steps::Batch;
 use crate::command::{Cmd, Command};
 use crate::dispatch::{Pinned, Restart};
 use crate::environment::lock;
@@ -175,7 +176,7 @@ impl Transaction {
 
 impl Routed for Transaction {
     fn route(&self) -> Route<'_> {
-        Route { pinned: Some(&self.pinned), ..self.client.route() }
+        Route { scope: Scope::Pinned(&self.pinned), ..self.client.route() }
     }
 }
 

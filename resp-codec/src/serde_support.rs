@@ -152,3 +152,27 @@ impl<B: Output> Encoder<'_, B> {
         to_value(value).map(|value| self.value(&value))
     }
 }
+
+impl Value {
+    /// Converts it to a Rust type, by the rules of [`from_frame_lenient`].
+    ///
+    /// ```
+    /// use resp_codec::Value;
+    ///
+    /// let reply = Value::Array(vec![Value::bulk("tea"), Value::bulk("3")]);
+    /// assert_eq!(reply.parse::<(String, u32)>()?, ("tea".into(), 3));
+    /// # Ok::<(), resp_codec::DeserializeError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it does not fit the type, or holds an error where the type needs a value.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, DeserializeError> {
+        from_value(self).or_else(|error| {
+            // Only a frame can be read again with other types.
+            let (mut bytes, mut decoder) = (Vec::new(), crate::Decoder::new());
+            Encoder::new(&mut bytes, crate::Protocol::Resp3).value(self);
+            decoder.decode(&bytes).ok().flatten().map_or(Err(error), from_frame_lenient)
+        })
+    }
+}

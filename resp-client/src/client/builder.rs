@@ -11,6 +11,7 @@ use crate::cache::Cache;
 use crate::connection::Sink;
 use crate::environment::Environment;
 use crate::error::{Cause, Error, Result};
+use crate::hooks::{Completion, Replica};
 use crate::settings::{Credentials, Login, Settings};
 use crate::shared::Shared;
 use crate::topology::Starting;
@@ -50,7 +51,9 @@ impl Builder {
         self
     }
 
-    /// Calls `fetch` before each new connection, for passwords and tokens that rotate.
+    /// Calls `fetch` before each new connection, for passwords and tokens that rotate. For one that
+    /// is [`valid_for`](Credentials::valid_for) a time, it is called again before that ends, and
+    /// the open connection logs in anew. Each connection asks by itself, so keep a costly token.
     pub fn credentials_from<F, E>(mut self, fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Credentials, E>> + Send + 'static,
@@ -75,6 +78,33 @@ impl Builder {
     /// pipelines that write, stay on the primary.
     pub fn read_from_replicas(mut self) -> Self {
         self.settings.replica_reads = true;
+        self
+    }
+
+    /// As [`read_from_replicas`](Self::read_from_replicas), and uses the replicas for which `rule`
+    /// holds while one of them answers. It is asked once for each connection to a replica.
+    pub fn prefer_replicas(
+        mut self,
+        rule: impl Fn(&Replica<'_>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.hooks.prefers_replica = Some(Arc::new(rule));
+        self.read_from_replicas()
+    }
+
+    /// Fails a call at once while its server is known to be down or not ready, in place of waiting
+    /// out the timeout. That suits a cache, which has another source to turn to.
+    ///
+    /// A connection that has only just been lost gets one attempt to come back first. The client
+    /// goes on reconnecting in the background.
+    pub fn fail_fast(mut self) -> Self {
+        self.settings.fails_fast = true;
+        self
+    }
+
+    /// Calls `hook` whenever a command has ended, also for each one in a pipeline. It runs on the
+    /// caller's task, so it should be as quick as recording a metric is.
+    pub fn on_command(mut self, hook: impl Fn(&Completion<'_>) + Send + Sync + 'static) -> Self {
+        self.settings.hooks.on_command = Some(Arc::new(hook));
         self
     }
 
@@ -178,7 +208,7 @@ impl Builder {
     }
 
     /// Uses TLS with these roots and this identity, whatever the URL's scheme.
-    #[cfg(feature = "tls")]
+    #[cfg(any(feature = "tls", feature = "rustls"))]
     pub fn tls(mut self, tls: crate::Tls) -> Self {
         self.settings.tls = Some(tls);
         self

@@ -1,15 +1,22 @@
 //! The handle.
 
 mod builder;
+mod large;
+mod nodes;
+mod state;
 mod subscribe;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use self::builder::Builder;
+pub use self::large::SetFrom;
+pub use self::nodes::Node;
+pub use self::state::StateChanges;
 use crate::cache::Cache;
-use crate::command::batch::{Batch, Pipeline};
-use crate::command::executor::{Executor, Route, Routed};
+use crate::command::batch::Pipeline;
+use crate::command::executor::{Executor, Route, Routed, Scope};
+use crate::command::steps::Batch;
 use crate::command::{Cmd, Command};
 use crate::dispatch::Dispatcher;
 use crate::error::Result;
@@ -27,7 +34,9 @@ use crate::topology::Starting;
 /// Its background tasks run on the runtime that made it. If another runtime uses it, as with a
 /// `static` client under several tests, they move to a thread of the client's own.
 ///
-/// Each command is a method here, and a function in [`cmd`](crate::cmd) for pipelines.
+/// Each command is a method here, and a function in [`cmd`](crate::cmd) for pipelines. They
+/// stand below by family, from [strings](#strings-and-counters), [keys](#keys-and-expiry) and
+/// [hashes](#hashes) to [administration](#administration).
 #[derive(Clone)]
 pub struct Client(Arc<Inner>);
 
@@ -42,7 +51,7 @@ impl Client {
     /// | URL | |
     /// | --- | --- |
     /// | `redis://[[user]:password@]host[:port][/database]` | TCP |
-    /// | `rediss://…` | TLS, with the feature `tls` |
+    /// | `rediss://…` | TLS, with the feature `tls` or `rustls` |
     /// | `unix:///path/to/socket` | a Unix socket |
     /// | `redis+cluster://[login@]host:port,host:port…` | a cluster, by some of its nodes |
     /// | `redis+sentinel://[login@]host:port,…/service[/database]` | a primary, by its sentinels |
@@ -130,7 +139,7 @@ impl Client {
 impl Routed for Client {
     #[inline]
     fn route(&self) -> Route<'_> {
-        Route { executor: &self.0.executor, pinned: None }
+        Route { executor: &self.0.executor, scope: Scope::All }
     }
 }
 

@@ -89,7 +89,7 @@ macro_rules! commands {
         impl<H: $crate::declare::Handle> $Trait for H {}
     };
 
-    // This crate's own, which are inherent methods.
+    // This crate's own. `cmd::methods` gives each handle their methods.
     ($(
         $(#[$meta:meta])*
         $access:ident $(($($property:tt)*))?
@@ -104,17 +104,20 @@ macro_rules! commands {
         })*
         /// A type for each command, which makes its `Plain` unlike any other's.
         #[allow(dead_code, missing_debug_implementations, non_camel_case_types)]
-        mod names {
+        pub(super) mod names {
             $(pub enum $name {})*
         }
         pub(super) const ROWS: &[super::table::Row] = {
             use super::table::row;
             &[$(row!($crate::__command!(@properties $access $($($property)*)?); $($part)+)),*]
         };
-        $crate::__command! { @handles {$($crate::__command! {
-            @method [$(#[$meta])*] [pub] $name [$($($T)*)?] ($($arg: $type),*) [$reply]
-            [names::$name] $($Builder)?
-        })*}}
+        macro_rules! methods {
+            ($visibility:tt) => {$($crate::__command! {
+                @method [$(#[$meta])*] $visibility $name [$($($T)*)?] ($($arg: $type),*) [$reply]
+                [names::$name] $($Builder)?
+            })*};
+        }
+        pub(super) use methods;
     };
 }
 
@@ -122,13 +125,6 @@ macro_rules! commands {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __command {
-    (@handles $methods:tt) => {
-        impl $crate::Client $methods
-        impl $crate::Transaction $methods
-        impl $crate::blocking::Client $methods
-        impl $crate::blocking::Transaction<'_> $methods
-    };
-
     // The third part is the marker of one of this crate's commands.
     (@type [$reply:ty] [$on:ty] []) => { $crate::Cmd<$reply, $on> };
     (@type [$reply:ty] [$on:ty] [$Name:ty]) => { $crate::cmd::Plain<$reply, $on, $Name> };
@@ -230,6 +226,11 @@ macro_rules! __command {
             /// Gives the reply as the server sent it, so that any commands fit into one `Vec`.
             pub fn untyped(self) -> $crate::Cmd<$crate::Value, On> {
                 self.0.untyped()
+            }
+
+            /// Reads the reply into a type of your choice, such as scores into integers.
+            pub fn read_as<T: $crate::FromReply>(self) -> $crate::Cmd<T, On> {
+                self.0.read_as()
             }
 
             #[doc(hidden)]

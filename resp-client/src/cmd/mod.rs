@@ -34,8 +34,11 @@
 //! let steps: Vec<Cmd<i64>> = vec![cmd::incr("a").into_cmd(), cmd::decr("b").into_cmd()];
 //! ```
 
+mod acl;
 mod bitmap;
+mod cluster;
 mod connection;
+mod diagnostics;
 mod empty;
 mod function;
 mod geo;
@@ -44,9 +47,11 @@ mod hyperloglog;
 mod key;
 mod list;
 mod macros;
+pub(crate) mod methods;
 mod pubsub;
 mod raw;
 mod read;
+mod replication;
 mod scan;
 mod script;
 mod server;
@@ -59,9 +64,13 @@ mod string;
 mod table;
 #[cfg(test)]
 mod tests;
+mod valkey;
 
+pub use self::acl::*;
 pub use self::bitmap::*;
+pub use self::cluster::*;
 pub use self::connection::*;
+pub use self::diagnostics::*;
 pub use self::function::*;
 pub use self::geo::*;
 pub use self::hash::*;
@@ -70,6 +79,7 @@ pub use self::key::*;
 pub use self::list::*;
 pub use self::pubsub::*;
 pub use self::raw::*;
+pub use self::replication::*;
 pub use self::scan::*;
 pub use self::script::*;
 pub use self::server::*;
@@ -78,6 +88,7 @@ pub use self::sorted_set::*;
 pub use self::stream::*;
 pub use self::stream_group::*;
 pub use self::string::*;
+pub use self::valkey::*;
 
 crate::__command! {
     @builder [

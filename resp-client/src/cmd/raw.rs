@@ -30,17 +30,23 @@ pub fn raw<T: FromReply>(name: &str) -> Raw<T> {
     Raw(Cmd::new(Properties::write(), Each(name.split_ascii_whitespace()), |reply| reply.of_raw()))
 }
 
-crate::__command!(@handles {
-    /// Starts any command by its name. See [`cmd::raw`](raw()).
-    pub fn raw<T: FromReply>(&self, name: &str) -> Raw<T, &Self> {
-        Raw(raw(name).0.bind(self))
-    }
-});
+macro_rules! methods {
+    ([$($visibility:tt)*]) => {
+        /// Starts any command by its name. See [`cmd::raw`](raw()).
+        $($visibility)* fn raw<T: FromReply>(&self, name: &str) -> Raw<T, &Self> {
+            Raw(raw(name).0.bind(self))
+        }
+    };
+}
+pub(super) use methods;
+
+/// It has no declarations, and so no markers.
+pub(super) mod names {}
 
 /// The arguments of [`raw()`].
 #[must_use = "a command does nothing until it is awaited or run"]
 #[derive(Debug)]
-pub struct Raw<R, On = ()>(Cmd<R, On>);
+pub struct Raw<R, On = ()>(pub(super) Cmd<R, On>);
 
 impl<R, On> Raw<R, On> {
     /// Adds one or more arguments.

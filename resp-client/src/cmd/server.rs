@@ -1,13 +1,12 @@
-//! The server as a whole: its databases, settings, snapshots, statistics and users.
+//! The server as a whole: its databases, settings, snapshots and modules.
 
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 
 use super::Flush;
-use crate::declare::{AnyInteger, Fields, Key, Maybe, Reply};
-use crate::request::integer::Count;
-use crate::types::{Info, Integer, SlowCommand, time};
+use crate::declare::{Fields, Reply};
+use crate::types::{Info, Module, time};
 use crate::{Arg, Args, Result, commands};
 
 commands! {
@@ -48,16 +47,6 @@ commands! {
     /// Writes the settings to the server's configuration file.
     write(not_in_cluster) fn config_rewrite() -> () { "CONFIG", "REWRITE" }
 
-    /// Gets the bytes that a key and its value take.
-    read fn memory_usage(key: impl Arg) -> Option<u64> {
-        "MEMORY", "USAGE", Key(key)
-    } => MemoryUsage {
-        one Sampling {
-            /// Estimates from so many elements, in place of 5. 0 is all of them.
-            fn samples(count: impl Maybe<AnyInteger>) if count { "SAMPLES", Count(count.0) }
-        }
-    }
-
     /// Writes a snapshot. The server does nothing else meanwhile.
     write fn save() -> () { "SAVE" }
 
@@ -72,30 +61,31 @@ commands! {
     /// Gets the time of the last snapshot, in whole seconds.
     read fn lastsave() -> SystemTime as read_unix_seconds { "LASTSAVE" }
 
-    /// Gets at most `count` of the latest slow commands, the newest first.
-    read(all_nodes(Newest))
-    fn slowlog_get(count: impl Integer) -> Vec<SlowCommand> as SlowCommand::read_all {
-        "SLOWLOG", "GET", Count(count)
+    /// Starts to write the append-only file anew, in the background.
+    write fn bgrewriteaof() -> () { "BGREWRITEAOF" }
+
+    /// Gets the modules that are loaded.
+    read fn module_list() -> Vec<Module> { "MODULE", "LIST" }
+
+    /// Loads a module from a file on the server, with arguments for it.
+    write(not_in_cluster)
+    fn module_load(path: &str, arguments: impl Args) -> () { "MODULE", "LOAD", path, arguments }
+
+    /// As [`module_load`], with settings. Redis 7.0.
+    write(not_in_cluster, since(7, 0))
+    fn module_loadex(path: &str) -> () { "MODULE", "LOADEX", path } => ModuleLoadEx {
+        any {
+            /// Gives one of its settings a value.
+            fn config(name: &str, value: impl Arg) { "CONFIG", name, value }
+        }
+        last {
+            /// Its arguments.
+            fn args(arguments: impl Args) { "ARGS", arguments }
+        }
     }
 
-    /// Counts the slow commands that are kept.
-    read(all_nodes(Sum)) fn slowlog_len() -> u64 { "SLOWLOG", "LEN" }
-
-    /// Forgets the slow commands.
-    write(all_nodes(Same)) fn slowlog_reset() -> () { "SLOWLOG", "RESET" }
-
-    /// Gets the name of the user that the client is logged in as.
-    read fn acl_whoami() -> String { "ACL", "WHOAMI" }
-
-    /// Gets the names of all users.
-    read fn acl_users() -> Vec<String> { "ACL", "USERS" }
-
-    /// Creates or changes a user, by rules such as `on`, `>password`, `~*` and `+@all`.
-    write(not_in_cluster)
-    fn acl_setuser(name: &str, rules: impl Args) -> () { "ACL", "SETUSER", name, rules }
-
-    /// Deletes users and closes their connections, and counts those that existed.
-    write(not_in_cluster) fn acl_deluser(names: impl Args) -> u64 { "ACL", "DELUSER", names }
+    /// Unloads a module.
+    write(not_in_cluster) fn module_unload(name: &str) -> () { "MODULE", "UNLOAD", name }
 }
 
 fn read_time(reply: Reply<'_>) -> Result<SystemTime> {

@@ -5,16 +5,17 @@ use super::{InterCard, MPop};
 use crate::declare::{Counted, Key, Options, Reply};
 use crate::request::integer::{Count, Negated};
 use crate::types::range::{LexRange, Reversed, indexes, members, scores};
-use crate::types::{IndexRange, Integer, ScoreRange, Wait};
+use crate::types::score::Exact;
+use crate::types::{IndexRange, Integer, Score, ScoreRange, Wait};
 use crate::{Arg, Args, Each, commands};
 
 commands! {
     /// Adds members with their scores, or changes the scores, and counts the new members.
-    write fn zadd(key: impl Arg, members: impl IntoIterator<Item = (impl Arg, impl Into<f64>)>)
+    write fn zadd(key: impl Arg, members: impl IntoIterator<Item = (impl Arg, impl Score)>)
         -> u64 as zero_if_idle
     {
         "ZADD", Key(key), Options,
-        MayBeEmpty(members.into_iter().map(|(member, score)| (score.into(), member)))
+        MayBeEmpty(members.into_iter().map(|(member, score)| (Exact(score), member)))
     } => ZAdd {
         one Condition {
             /// Only adds new members.
@@ -37,13 +38,13 @@ commands! {
     }
 
     /// As [`zincrby`], with the conditions of [`zadd`]. `None` means that one did not hold.
-    write fn zadd_incr(key: impl Arg, member: impl Arg, amount: impl Into<f64>) -> Option<f64> {
-        "ZADD", Key(key), Options, "INCR", amount.into(), member
+    write fn zadd_incr(key: impl Arg, member: impl Arg, amount: impl Score) -> Option<f64> {
+        "ZADD", Key(key), Options, "INCR", Exact(amount), member
     } => ZAdd
 
     /// Adds to a member's score, and gives the result. A missing member counts as 0.
-    write fn zincrby(key: impl Arg, member: impl Arg, amount: impl Into<f64>) -> f64 {
-        "ZINCRBY", Key(key), amount.into(), member
+    write fn zincrby(key: impl Arg, member: impl Arg, amount: impl Score) -> f64 {
+        "ZINCRBY", Key(key), Exact(amount), member
     }
 
     /// Removes members, and counts those that were there.

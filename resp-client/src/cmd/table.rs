@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use crate::request::layout::Part::{self, CountedKeys, Key, Other, Store, Wait};
 use crate::request::parts::Unit;
-use crate::request::{Merge, Properties, Request};
+use crate::request::{Properties, Request};
 
 /// Names with commas between them, their properties, and what follows the name.
 pub(super) type Row = (&'static str, Properties, &'static [Part]);
@@ -65,8 +65,11 @@ macro_rules! row {
 pub(super) use row;
 
 const DECLARED: &[&[Row]] = &[
+    super::acl::ROWS,
     super::bitmap::ROWS,
+    super::cluster::ROWS,
     super::connection::ROWS,
+    super::diagnostics::ROWS,
     super::function::ROWS,
     super::geo::ROWS,
     super::hash::ROWS,
@@ -74,6 +77,7 @@ const DECLARED: &[&[Row]] = &[
     super::key::ROWS,
     super::list::ROWS,
     super::pubsub::ROWS,
+    super::replication::ROWS,
     super::scan::ROWS,
     super::script::ROWS,
     super::server::ROWS,
@@ -82,6 +86,7 @@ const DECLARED: &[&[Row]] = &[
     super::stream::ROWS,
     super::stream_group::ROWS,
     super::string::ROWS,
+    super::valkey::ROWS,
 ];
 
 const READ: Properties = Properties::read();
@@ -111,18 +116,10 @@ const UNDECLARED: &[Row] = &[
     ("VCARD,VDIM,VEMB,VGETATTR,VINFO,VLINKS,VRANDMEMBER,VSIM", READ.since(8, 0), &[Key]),
     ("VISMEMBER", READ.since(8, 2), &[Key]),
     ("VRANGE", READ.since(8, 4), &[Key]),
-    // Administration, and what servers send each other.
-    ("ACL LOAD,ACL SAVE", WRITE.not_in_cluster(), &[]),
-    ("LATENCY RESET", WRITE.all_nodes(Merge::Sum), &[]),
-    ("MEMORY PURGE", WRITE.primaries(Merge::Same), &[]),
+    // What servers send each other.
     ("PFDEBUG", WRITE, &[Other, Key]),
     ("RESTORE-ASKING", WRITE, &[Key]),
     ("XIDMPRECORD", WRITE.since(8, 6), &[Key]),
-    // Valkey's own.
-    ("DELIFEQ", WRITE, &[Key]),
-    ("COMMANDLOG GET", READ.all_nodes(Merge::Newest), &[]),
-    ("COMMANDLOG LEN", READ.all_nodes(Merge::Sum), &[]),
-    ("COMMANDLOG RESET", WRITE.all_nodes(Merge::Same), &[]),
 ];
 
 const SHARED: &str = "it would change a connection that other callers share";
@@ -135,10 +132,11 @@ const REFUSED: &[(&str, &str)] = &[
     ("SUBSCRIBE,PSUBSCRIBE,SSUBSCRIBE", "use `Client::subscribe` and its kin"),
     ("UNSUBSCRIBE,PUNSUBSCRIBE,SUNSUBSCRIBE", "use `Client::subscribe` and its kin"),
     ("SELECT,AUTH,HELLO 2,HELLO 3", "set this in the URL or the `Builder`"),
+    ("MONITOR", "use `Client::monitor`"),
     ("CLIENT SETNAME", "use `Builder::name`"),
     ("CLIENT REPLY,CLIENT TRACKING,CLIENT CACHING,CLIENT NO-EVICT,CLIENT NO-TOUCH", SHARED),
     ("CLIENT SETINFO,CLIENT CAPA,CLIENT IMPORT-SOURCE,CLIENT MAINT_NOTIFICATIONS", SHARED),
-    ("RESET,QUIT,MONITOR,READONLY,READWRITE,ASKING,SCRIPT DEBUG", SHARED),
+    ("RESET,QUIT,READONLY,READWRITE,ASKING,SCRIPT DEBUG", SHARED),
     ("SYNC,PSYNC,REPLCONF,CLUSTER SYNCSLOTS,DEBUG MARK-INTERNAL-CLIENT", SHARED),
 ];
 

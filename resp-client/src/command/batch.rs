@@ -2,35 +2,20 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tracing::Instrument;
-
 use super::executor::{Route, Routed};
-use super::{Command, idle};
+use super::idle;
+use super::observation::{Form, Observation};
+use super::steps::{Answers, Batch, Decoders, Separately};
 use crate::dispatch::failed_as_a_whole;
 use crate::error::{Error, ErrorKind, Outcome, Result};
-use crate::reply::{Decode, Reply};
+use crate::reply::Reply;
 use crate::request::Request;
-use crate::request::args::for_tuples;
 use crate::session::Replies;
-
-/// Commands to send together: a tuple of up to 12, or any iterator of commands or of such tuples.
-///
-/// The items of an iterator have one type. To mix commands freely, make each
-/// [`untyped`](crate::Cmd::untyped). `M` only tells the forms apart, and is always inferred.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a tuple or an iterator of commands",
-    note = "make the commands with the functions in `cmd`; a tuple of one is written `(command,)`"
-)]
-pub trait Batch<M> {
-    #[doc(hidden)]
-    type Decoders: Decoders;
-
-    #[doc(hidden)]
-    fn split(self, requests: &mut Vec<Request>) -> Self::Decoders;
-}
+use crate::stats::Counters;
 
 /// Commands that go out in one piece. Awaiting it gives their replies, or the first error.
 #[must_use = "a pipeline does nothing until it is awaited"]
@@ -45,6 +30,8 @@ pub(crate) struct Plan {
     requests: Vec<Request>,
     atomic: bool,
     timeout: Option<Duration>,
+    /// Its client's, once it has been sent.
+    counters: Option<Arc<Counters>>,
 }
 
 impl<D, On> Pipeline<D, On> {
@@ -53,7 +40,7 @@ impl<D, On> Pipeline<D, On> {
         let mut requests = Vec::from_iter(bracket("MULTI"));
         let decoders = commands.split(&mut requests);
         requests.extend(bracket("EXEC"));
-        Self { plan: Plan { requests, atomic, timeout: None }, decoders, on }
+        Self { plan: Plan { requests, atomic, timeout: None, counters: None }, decoders, on }
     }
 
     /// Gives a `Result` for each command, so that one error does not hide the other replies.
@@ -92,6 +79,12 @@ impl Plan {
     }
 
     pub(crate) async fn send(mut self, route: Route<'_>) -> Result<(Self, Replies)> {
+        let counters = &route.shared().counters;
+        let replies = self.exchange(route).await.inspect_err(|_| counters.errors.add(1))?;
+        Ok((Self { counters: Some(counters.clone()), ..self }, replies))
+    }
+
+    async fn exchange(&mut self, route: Route<'_>) -> Result<Replies> {
         let default = self.timeout.unwrap_or(route.shared().settings.timeout);
         let (mut allowance, mut has_idle) = (default, false);
         let commands = self.commands();
@@ -104,18 +97,38 @@ impl Plan {
             }
         }
         let deadline = route.shared().env.deadline(allowance);
-        let name = if self.atomic { "transaction" } else { "pipeline" };
-        let span = tracing::debug_span!("pipeline", commands = commands.len(), self.atomic);
+        let (name, form) = match self.atomic {
+            true => ("transaction", Form::Transaction),
+            false => ("pipeline", Form::Pipeline),
+        };
+        let observation = Observation::begin(route.shared(), &mut self.requests[commands], form);
         let (requests, atomic) = (&self.requests[..], self.atomic);
         let replies = match has_idle {
-            true => {
-                Box::pin(idle::send_the_others(route, requests, atomic, deadline))
-                    .instrument(span)
-                    .await
-            }
-            false => route.send_all(requests, atomic, deadline).instrument(span).await,
+            true => Box::pin(idle::send_the_others(route, requests, atomic, deadline)).await,
+            false => route.send_all(requests, atomic, deadline).await,
         };
-        replies.map(|replies| (self, replies)).map_err(|error| error.in_command(name))
+        if let Some(observation) = observation {
+            observation.end(self.errors(replies.as_ref()));
+        }
+        replies.map_err(|error| error.in_command(name))
+    }
+
+    /// For each command that was sent, its error if it has one.
+    #[cold]
+    fn errors(&self, replies: Result<&Replies, &Error>) -> Vec<Option<Error>> {
+        let refusal = |reply: Reply<'_>| reply.frame().as_error().map(Error::server);
+        let each = replies.map_err(Error::clone).and_then(|replies| {
+            let own = |it: &Result<_>| {
+                it.as_ref().map_or_else(|it| Some(it.clone()), |it| refusal(Reply::new(it)))
+            };
+            Ok(match self.atomic {
+                true => self.executed(replies)?.elements()?.map(refusal).collect(),
+                false => replies.iter().map(own).collect(),
+            })
+        });
+        let each = each.unwrap_or_else(|error| vec![Some(error); self.requests.len()]);
+        let all = self.requests[self.commands()].iter().zip(each);
+        all.filter(|(request, _)| !request.is_idle()).map(|(_, error)| error).collect()
     }
 
     fn decode<D: Decoders>(&self, decoders: D, replies: &Replies) -> Result<D::Replies> {
@@ -186,148 +199,9 @@ impl<D: Decoders> Future for PipelineFuture<'_, D> {
         let ended = || Error::invalid("polled after it had ended");
         let sent = ready!(self.0.as_mut().ok_or_else(ended)?.0.as_mut().poll(cx));
         let (_, decoders) = self.0.take().ok_or_else(ended)?;
-        Poll::Ready(sent.and_then(|(plan, replies)| plan.decode(decoders, &replies)))
-    }
-}
-
-/// The replies that are still to be read, with their commands.
-#[derive(Debug)]
-pub struct Answers<'a, I> {
-    requests: std::slice::Iter<'a, Request>,
-    replies: I,
-}
-
-pub trait Source<'a>: Iterator<Item = Result<Reply<'a>>> {}
-
-impl<'a, I: Iterator<Item = Result<Reply<'a>>>> Source<'a> for I {}
-
-impl<'a, I: Source<'a>> Answers<'a, I> {
-    #[inline]
-    fn read<R>(&mut self, decode: Decode<R>) -> Result<R> {
-        let (Some(request), Some(reply)) = (self.requests.next(), self.replies.next()) else {
-            return Err(Error::mismatch("there are fewer replies than commands"));
-        };
-        reply.and_then(|reply| reply.decode(request, decode)).map_err(|error| request.blame(error))
-    }
-}
-
-/// How to read each reply of a batch.
-pub trait Decoders: Send + Unpin {
-    type Replies;
-    type Results;
-
-    fn replies<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<Self::Replies>;
-    fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Self::Results;
-}
-
-#[derive(Debug)]
-pub struct Separately<D>(D);
-
-impl<D: Decoders> Decoders for Separately<D> {
-    type Replies = D::Results;
-    type Results = D::Results;
-
-    fn replies<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<D::Results> {
-        Ok(self.results(answers))
-    }
-
-    fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> D::Results {
-        self.0.results(answers)
-    }
-}
-
-/// One command's decoder. Unlike a function pointer, its type names no lifetime.
-#[derive(Debug)]
-pub struct Decoder<R>(Decode<R>);
-
-#[inline]
-fn add<C: Command>(command: C, requests: &mut Vec<Request>) -> Decoder<C::Reply> {
-    let command = command.into_cmd();
-    requests.push(command.request);
-    Decoder(command.decode)
-}
-
-#[derive(Debug)]
-pub enum FromIterator {}
-
-impl<C: Command, I: IntoIterator<Item = C>> Batch<FromIterator> for I {
-    type Decoders = Vec<Decoder<C::Reply>>;
-
-    fn split(self, requests: &mut Vec<Request>) -> Self::Decoders {
-        let commands = self.into_iter();
-        requests.reserve(commands.size_hint().0 + 1);
-        commands.map(|command| add(command, requests)).collect()
-    }
-}
-
-impl<R> Decoders for Vec<Decoder<R>> {
-    type Replies = Vec<R>;
-    type Results = Vec<Result<R>>;
-
-    fn replies<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<Vec<R>> {
-        let mut replies = Vec::with_capacity(self.len());
-        for decoder in self {
-            replies.push(answers.read(decoder.0)?);
-        }
-        Ok(replies)
-    }
-
-    fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Self::Results {
-        self.into_iter().map(|decoder| answers.read(decoder.0)).collect()
-    }
-}
-
-#[derive(Debug)]
-pub enum FromTuple {}
-
-macro_rules! tuple {
-    ($($type:ident $index:tt)*) => {
-        impl<$($type: Command),*> Batch<FromTuple> for ($($type,)*) {
-            type Decoders = ($(Decoder<$type::Reply>,)*);
-
-            fn split(self, requests: &mut Vec<Request>) -> Self::Decoders {
-                ($(add(self.$index, requests),)*)
-            }
-        }
-
-        impl<$($type),*> Decoders for ($(Decoder<$type>,)*) {
-            type Replies = ($($type,)*);
-            type Results = ($(Result<$type>,)*);
-
-            fn replies<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<Self::Replies> {
-                Ok(($(answers.read(self.$index.0)?,)*))
-            }
-
-            fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Self::Results {
-                ($(answers.read(self.$index.0),)*)
-            }
-        }
-    };
-}
-
-for_tuples!(tuple);
-
-#[derive(Debug)]
-pub enum FromTuples {}
-
-impl<B: Batch<FromTuple>, I: IntoIterator<Item = B>> Batch<FromTuples> for I {
-    type Decoders = Vec<B::Decoders>;
-
-    fn split(self, requests: &mut Vec<Request>) -> Self::Decoders {
-        self.into_iter().map(|tuple| tuple.split(requests)).collect()
-    }
-}
-
-impl<D: Decoders> Decoders for Vec<D> {
-    type Replies = Vec<D::Replies>;
-    type Results = Vec<D::Results>;
-
-    fn replies<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<Self::Replies> {
-        self.into_iter().map(|tuple| tuple.replies(answers)).collect()
-    }
-
-    fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Self::Results {
-        self.into_iter().map(|tuple| tuple.results(answers)).collect()
+        let (plan, replies) = sent?;
+        let count = |_: &Error| plan.counters.iter().for_each(|it| it.errors.add(1));
+        Poll::Ready(plan.decode(decoders, &replies).inspect_err(count))
     }
 }
 

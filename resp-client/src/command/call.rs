@@ -1,14 +1,14 @@
 //! The future of one command.
 
-use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
+use std::{fmt, slice};
 
 use resp_codec::OwnedFrame;
-use tracing::Span;
 
 use super::executor::{Route, Routed};
+use super::observation::{Form, Observation};
 use super::{Cmd, idle};
 use crate::connection::Ticket;
 use crate::dispatch::FirstAttempt;
@@ -23,7 +23,7 @@ pub struct CmdFuture<'a, R> {
     request: Request,
     decode: Decode<R>,
     stage: Stage<'a>,
-    span: Option<Span>,
+    observation: Option<Box<Observation>>,
 }
 
 enum Stage<'a> {
@@ -41,7 +41,7 @@ impl<'a, R, H: Routed> IntoFuture for Cmd<R, &'a H> {
     #[inline]
     fn into_future(self) -> CmdFuture<'a, R> {
         let Self { request, decode, on } = self;
-        CmdFuture { route: on.route(), request, decode, stage: Stage::New, span: None }
+        CmdFuture { route: on.route(), request, decode, stage: Stage::New, observation: None }
     }
 }
 
@@ -50,12 +50,15 @@ impl<R> Future for CmdFuture<'_, R> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<R>> {
-        let Self { route, request, decode, stage, span } = self.get_mut();
-        let reply = ready!(stage.poll(cx, *route, request, span));
+        let Self { route, request, decode, stage, observation } = self.get_mut();
+        let reply = ready!(stage.poll(cx, *route, request, observation));
         *stage = Stage::Done;
         let result = reply.and_then(|reply| Reply::new(&reply).decode(request, *decode));
-        let span = span.take();
-        Poll::Ready(result.map_err(|error| report(request.blame(error), span)))
+        let result = result.map_err(|error| fail(*route, request, error));
+        if let Some(observation) = observation.take() {
+            observation.end([result.as_ref().err().cloned()]);
+        }
+        Poll::Ready(result)
     }
 }
 
@@ -66,7 +69,7 @@ impl<'a> Stage<'a> {
         cx: &mut Context<'_>,
         route: Route<'a>,
         request: &mut Request,
-        span: &mut Option<Span>,
+        observation: &mut Option<Box<Observation>>,
     ) -> Poll<Result<OwnedFrame>> {
         loop {
             let (deadline, first) = match self {
@@ -75,12 +78,12 @@ impl<'a> Stage<'a> {
                     if request.is_idle() {
                         return Poll::Ready(idle::reply());
                     }
-                    if tracing::span_enabled!(tracing::Level::DEBUG) {
-                        *span = Some(tracing::debug_span!("command", name = request.name()));
-                    }
                     let shared = route.shared();
+                    *observation =
+                        Observation::begin(shared, slice::from_mut(request), Form::Command);
                     let deadline = shared.env.deadline(request.allowance(shared.settings.timeout));
                     if let Some(ticket) = route.submit(request, deadline, cx.waker()) {
+                        request.note_node(ticket.address());
                         shared.env.tasks.follow_caller();
                         *self = Self::Queued(ticket, deadline);
                         return Poll::Pending;
@@ -103,14 +106,10 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Leaves out the text, in which the server may quote an argument.
 #[cold]
-fn report(error: Error, span: Option<Span>) -> Error {
-    if let Some(span) = span {
-        let (kind, outcome) = (error.kind(), error.outcome());
-        tracing::debug!(parent: &span, ?kind, ?outcome, code = error.code(), "failed");
-    }
-    error
+pub(crate) fn fail(route: Route<'_>, request: &Request, error: Error) -> Error {
+    route.shared().counters.errors.add(1);
+    request.blame(error)
 }
 
 impl<R> fmt::Debug for CmdFuture<'_, R> {

@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use resp_codec::OwnedFrame;
 
+use crate::address::Address;
 use crate::cache::Cache;
 use crate::connection::Ticket;
 use crate::dispatch::{Dispatcher, FirstAttempt, Pinned, only};
@@ -16,8 +17,8 @@ use crate::session::Replies;
 use crate::shared::Shared;
 
 /// A handle that has commands as methods: [`Client`](crate::Client),
-/// [`Transaction`](crate::Transaction) and their [blocking](crate::blocking) forms. It cannot be
-/// implemented elsewhere.
+/// [`Transaction`](crate::Transaction), their [blocking](crate::blocking) forms, and
+/// [`Node`](crate::Node). It cannot be implemented elsewhere.
 pub trait Handle: Sealed {}
 
 pub trait Sealed {}
@@ -37,23 +38,32 @@ pub(crate) struct Executor {
     pub(crate) cache: Option<Arc<Cache>>,
 }
 
-/// A client's connections, or the one of them that a `watch` holds.
+/// A client's connections, or some of them.
 #[derive(Clone, Copy)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Route<'a> {
     pub(crate) executor: &'a Executor,
-    pub(crate) pinned: Option<&'a Pinned>,
+    pub(crate) scope: Scope<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    All,
+    /// The one that a `watch` holds.
+    Pinned(&'a Pinned),
+    /// Those to one node.
+    Node(&'a Address),
 }
 
 impl<'a> Route<'a> {
     #[inline]
-    pub(super) fn shared(self) -> &'a Shared {
+    pub(crate) fn shared(self) -> &'a Arc<Shared> {
         &self.executor.dispatcher.shared
     }
 
     #[inline]
     pub(super) fn submit(self, request: &Request, due: Instant, waker: &Waker) -> Option<Ticket> {
-        let is_plain = self.pinned.is_none() && self.executor.cache.is_none();
+        let is_plain = matches!(self.scope, Scope::All) && self.executor.cache.is_none();
         is_plain.then(|| self.executor.dispatcher.submit(request, due, waker))?
     }
 
@@ -64,7 +74,8 @@ impl<'a> Route<'a> {
         first: Option<FirstAttempt>,
     ) -> Result<OwnedFrame> {
         let Executor { dispatcher, cache } = self.executor;
-        match cache.as_ref().filter(|_| self.pinned.is_none() && request.is_cacheable()) {
+        match cache.as_ref().filter(|_| matches!(self.scope, Scope::All) && request.is_cacheable())
+        {
             Some(cache) => cache.read(dispatcher, &request, deadline).await,
             None if first.is_some() => Box::pin(dispatcher.send(&request, deadline, first)).await,
             None => {
@@ -82,9 +93,12 @@ impl<'a> Route<'a> {
     ) -> Result<Replies> {
         let Executor { dispatcher, cache } = self.executor;
         let _writing = cache.as_ref().map(|cache| cache.writing(requests));
-        match self.pinned {
-            None => dispatcher.send_all(requests, atomic, deadline).await,
-            Some(pinned) => Box::pin(dispatcher.send_pinned(pinned, requests, deadline)).await,
+        match self.scope {
+            Scope::Node(address) => Box::pin(dispatcher.send_to(address, requests, deadline)).await,
+            Scope::All => dispatcher.send_all(requests, atomic, deadline).await,
+            Scope::Pinned(pinned) => {
+                Box::pin(dispatcher.send_pinned(pinned, requests, deadline)).await
+            }
         }
     }
 }

@@ -4,14 +4,16 @@ pub(crate) mod batch;
 pub(crate) mod call;
 pub(crate) mod executor;
 mod idle;
+pub(crate) mod observation;
 pub(crate) mod options;
+pub(crate) mod steps;
 
 use std::fmt;
 use std::time::Duration;
 
 use crate::reply::Decode;
 use crate::request::{Properties, Request};
-use crate::{Args, Value};
+use crate::{Args, FromReply, Value};
 
 /// A command whose reply is an `R`.
 ///
@@ -65,6 +67,11 @@ impl<R, On> Cmd<R, On> {
 
     /// Gives the reply as the server sent it, so that any commands fit into one `Vec`.
     pub fn untyped(self) -> Cmd<Value, On> {
+        self.read_as()
+    }
+
+    /// Reads the reply into a type of your choice, such as scores into integers.
+    pub fn read_as<T: FromReply>(self) -> Cmd<T, On> {
         self.returning(|reply| reply.parse())
     }
 }

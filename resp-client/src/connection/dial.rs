@@ -12,6 +12,7 @@ use super::link::Link;
 use crate::address::Address;
 use crate::environment::Stream;
 use crate::error::{Error, ErrorKind, Outcome, Result};
+use crate::hooks::Replica;
 use crate::session::{Framer, Handshake};
 use crate::settings::IpVersion;
 
@@ -44,7 +45,10 @@ impl Blueprint {
                 Ok(()) => {
                     handshake.refused.iter().for_each(|command| shared.do_without(command));
                     shared.has_spoken_resp3.fetch_or(handshake.speaks_resp3, Ordering::Relaxed);
-                    link.client_id = handshake.client_id;
+                    (link.client_id, link.speaks_resp3) =
+                        (handshake.client_id, handshake.speaks_resp3);
+                    link.login_lifetime = credentials.as_ref().and_then(|it| it.lifetime);
+                    link.is_preferred = self.is_preferred(handshake.zone.as_deref());
                     tracing::debug!(address = %self.address, "connected");
                     return Ok(link);
                 }
@@ -53,6 +57,12 @@ impl Blueprint {
                 Err(error) => return Err(error.with_context(&self.address)),
             }
         }
+    }
+
+    fn is_preferred(&self, zone: Option<&str>) -> bool {
+        let rule = self.shared.settings.hooks.prefers_replica.as_ref();
+        let replica = Replica { address: &self.address, zone };
+        self.greeting.needs_zone && rule.is_some_and(|rule| rule(&replica))
     }
 
     fn may_lack_hello(&self) -> bool {
@@ -64,7 +74,7 @@ impl Blueprint {
         let (env, settings) = (&self.shared.env, &self.shared.settings);
         let (host, port) = match &self.address {
             Address::Tcp { host, port } => (&**host, *port),
-            #[cfg(feature = "tls")]
+            #[cfg(any(feature = "tls", feature = "rustls"))]
             Address::Unix(_) if settings.tls.is_some() => {
                 return Err(io::Error::other("TLS needs a host name, not a Unix socket"));
             }
@@ -78,9 +88,9 @@ impl Blueprint {
         let stream = stream.map_err(|mut errors| {
             errors.pop().unwrap_or_else(|| io::Error::other("the host has no suitable address"))
         })?;
-        #[cfg(feature = "tls")]
+        #[cfg(any(feature = "tls", feature = "rustls"))]
         if let Some(tls) = &settings.tls {
-            return Ok(Box::new(tls.secure(env, host, stream).await?));
+            return tls.secure(env, host, stream).await;
         }
         Ok(stream)
     }

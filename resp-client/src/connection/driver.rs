@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use resp_codec::OwnedFrame;
 
 use super::link::Link;
-use super::{Blueprint, Locked, State};
+use super::{Blueprint, Locked, State, renewal};
 use crate::environment::{Alarm, BoxFuture, lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::session::LinkId;
@@ -25,6 +25,8 @@ pub(super) struct Driver {
     retired: Vec<Link>,
     /// With whether the client's tasks had moved to their own thread when it began.
     dialing: Option<(BoxFuture<'static, Result<Link>>, bool)>,
+    /// Keeps the active link's login from expiring.
+    renewal: Option<BoxFuture<'static, ()>>,
     alarm: Alarm,
     /// Whether the next batch has been put off once already.
     is_deferred: bool,
@@ -51,6 +53,7 @@ impl Driver {
             active: None,
             retired: Vec::new(),
             dialing: None,
+            renewal: None,
             alarm: Alarm::default(),
             is_deferred: false,
         }
@@ -72,6 +75,7 @@ impl Driver {
             if self.dialing.is_some() {
                 self.poll_dialing(cx);
             }
+            self.renewal.take_if(|renewal| renewal.as_mut().poll(cx).is_ready());
             let now = self.blueprint().shared.env.now();
             // Reading never waits for writing, or two large transfers could block each other.
             let mut has_read = false;
@@ -128,9 +132,10 @@ impl Driver {
         match dialed {
             Ok(mut link) => {
                 link.id = self.courier.update(|locked| {
-                    locked.client_id = link.client_id;
+                    (locked.client_id, locked.is_preferred) = (link.client_id, link.is_preferred);
                     locked.session.handle_connected(now)
                 });
+                self.renewal = renewal::plan(&self.courier.state, &link);
                 self.active = Some(link);
             }
             Err(error) => {
@@ -139,12 +144,15 @@ impl Driver {
             }
         }
         self.courier.state.progress.notify_waiters();
+        self.blueprint().shared.state_changes.notify_waiters();
     }
 
     #[cold]
     fn keep(&mut self, active: Option<LinkId>, retired: &[LinkId]) {
         if let Some(link) = self.active.take_if(|link| Some(link.id) != active) {
             self.retired.push(link);
+            self.renewal = None;
+            self.blueprint().shared.state_changes.notify_waiters();
             self.blueprint().sink.iter().for_each(|sink| sink.handle_link_lost());
         }
         self.retired.retain(|link| retired.contains(&link.id));

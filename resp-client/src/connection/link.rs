@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use bytes::BytesMut;
 use resp_codec::OwnedFrame;
@@ -22,7 +23,12 @@ pub(super) struct Link {
     pub(super) id: LinkId,
     /// What the server calls this link, if it has said so.
     pub(super) client_id: Option<i64>,
-    stream: Box<dyn Stream>,
+    /// How long its login holds, if that ends.
+    pub(super) login_lifetime: Option<Duration>,
+    pub(super) speaks_resp3: bool,
+    /// Whether the user's rule prefers this replica.
+    pub(super) is_preferred: bool,
+    pub(super) stream: Box<dyn Stream>,
     input: BytesMut,
     pub(super) framer: Framer,
     read_size: usize,
@@ -38,6 +44,9 @@ impl Link {
         Self {
             id: 0,
             client_id: None,
+            login_lifetime: None,
+            speaks_resp3: false,
+            is_preferred: false,
             stream,
             input: BytesMut::new(),
             framer,
@@ -113,6 +122,6 @@ impl Link {
     }
 }
 
-fn lost(cause: impl Into<Cause>) -> Error {
+pub(super) fn lost(cause: impl Into<Cause>) -> Error {
     Error::caused(ErrorKind::Connection, "the connection was lost", cause)
 }

@@ -7,6 +7,8 @@ mod dial;
 mod driver;
 mod link;
 mod pool;
+mod renewal;
+mod transfer;
 
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
@@ -18,6 +20,7 @@ use tokio::sync::Notify;
 
 use self::driver::Driver;
 pub(crate) use self::pool::{Lease, Pool};
+pub(crate) use self::transfer::Transfer;
 use crate::address::Address;
 use crate::environment::{Task, lock};
 use crate::error::{Error, ErrorKind, Result};
@@ -67,6 +70,7 @@ struct Locked {
     /// The driver, while it sleeps.
     driver: Option<Waker>,
     client_id: Option<i64>,
+    is_preferred: bool,
     has_finished: bool,
 }
 
@@ -78,7 +82,13 @@ impl Connection {
         let counters = if blueprint.is_counted { shared.counters.clone() } else { Arc::default() };
         let (seed, now) = (shared.env.random().u64(..), shared.env.now());
         let session = Session::new(blueprint.policy, &shared.settings, counters, seed, now);
-        let locked = Locked { session, driver: None, client_id: None, has_finished: false };
+        let locked = Locked {
+            session,
+            driver: None,
+            client_id: None,
+            is_preferred: false,
+            has_finished: false,
+        };
         let state =
             Arc::new(State { blueprint, locked: Mutex::new(locked), progress: Notify::new() });
         let driver = shared.env.tasks.spawn(Driver::new(state.clone()).run());
@@ -145,6 +155,11 @@ impl Connection {
     /// What the server calls the latest link, if it has said so.
     pub(crate) fn client_id(&self) -> Option<i64> {
         lock(&self.0.state.locked).client_id
+    }
+
+    /// Whether the user's rule prefers the replica at the end of the latest link.
+    pub(crate) fn is_preferred(&self) -> bool {
+        lock(&self.0.state.locked).is_preferred
     }
 
     /// Waits until the first attempt to connect has ended.

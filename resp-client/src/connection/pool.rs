@@ -43,6 +43,7 @@ impl Pool {
         let shared = &self.blueprint.shared;
         // Waiting for a free connection must not use up the command's blocking timeout.
         let deadline = deadline.min(shared.env.deadline(shared.settings.timeout));
+        shared.counters.lease_waits.add(usize::from(self.permits.available_permits() == 0));
         let permit = shared.env.until(deadline, self.permits.clone().acquire_owned()).await;
         let permit = permit.ok_or_else(|| {
             Error::new(ErrorKind::Timeout, "timed out while all of `max_leases` were in use")
@@ -55,6 +56,7 @@ impl Pool {
         let connection = idle.find(|it| it.update(|session| session.expire_if_idle(None)));
         let connection = connection.unwrap_or_else(|| Connection::open(self.blueprint.clone()));
         let key = stock.lent.insert((connection.clone(), true));
+        shared.counters.leases.add(1);
         Ok(Lease { connection, pool: self.clone(), key, _permit: permit })
     }
 
@@ -100,6 +102,7 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        self.pool.blueprint.shared.counters.leases_returned.add(1);
         let mut stock = lock(&self.pool.stock);
         let (connection, is_reusable) = stock.lent.remove(self.key);
         // Those that have expired lie right behind the ones that are kept.

@@ -187,9 +187,14 @@ impl<'a> Delivery<'a> {
                 has_met_replica |= part.is_transaction() && part.has_met_replica_within();
                 continue;
             };
-            let action = decide(topology.rules(), class, self.attempts, failure, time_left);
+            let action = match (self.lane, failure) {
+                (Lane::Chosen, Failure::Redirect | Failure::WrongRole) => Action::GiveUp,
+                _ => decide(topology.rules(), class, self.attempts, failure, time_left),
+            };
             match action {
-                Action::GiveUp if failure == Failure::NotSent => time_out(part),
+                Action::GiveUp if failure == Failure::NotSent && !shared.settings.fails_fast => {
+                    time_out(part)
+                }
                 Action::GiveUp => {}
                 Action::Wait(_) => {
                     part.hop = None;

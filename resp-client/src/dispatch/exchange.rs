@@ -1,15 +1,16 @@
 //! One attempt: some requests in one piece, on the kind of connection that they need.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use futures_util::future::{Either, select};
 use resp_codec::{Frame, OwnedFrame};
 
-use super::{Dispatcher, blocked};
-use crate::connection::{Connection, Lease, Sink};
-use crate::error::{Error, Result};
+use super::{Dispatcher, blocked, spread};
+use crate::connection::{Connection, Lease, Sink, Transfer};
+use crate::environment::lock;
+use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::Failure;
 use crate::request::Request;
 use crate::request::wire::Wire;
@@ -24,6 +25,10 @@ const NO_FUNCTIONS: &[u8] = b"\x0a\x00\x5d\x9b\x5c\x40\x0f\x7f\xa2\xda";
 pub(super) enum Lane<'a> {
     /// The shared one, or a leased one if a command blocks.
     Shared,
+    /// As `Shared`, on a node that the caller has chosen, so its word is final.
+    Chosen,
+    /// A new link for a large string, which is left here for the caller.
+    Transfer(&'a Mutex<Option<Transfer>>),
     /// A leased one, which the caller then keeps.
     Watch,
     /// That leased one.
@@ -81,10 +86,15 @@ impl Exchange<'_> {
         let (origin, mut lease) = (Origin::of(node), None);
         let node = &origin.node;
         let blocks = !self.is_atomic && self.requests.iter().any(|request| request.blocks());
+        let is_spread = self.dispatcher.topology.is_cluster() && matches!(self.lane, Lane::Shared);
+        for request in self.requests.iter().filter(|it| !is_spread || spread::stays_whole(it)) {
+            request.note_node(node.address());
+        }
         let replies = match self.lane {
-            Lane::Shared if !blocks => self.send(&node.commands, Vec::new()).await,
+            Lane::Shared | Lane::Chosen if !blocks => self.send(&node.commands, Vec::new()).await,
             Lane::Pinned(lease) if !blocks => self.send(lease, Vec::new()).await,
-            Lane::Shared => Box::pin(self.lease_and_block(node)).await,
+            Lane::Transfer(kept) => Box::pin(self.transfer(node, kept)).await,
+            Lane::Shared | Lane::Chosen => Box::pin(self.lease_and_block(node)).await,
             Lane::Pinned(lease) => Box::pin(self.block(node, lease)).await,
             Lane::Watch => Box::pin(self.watch(node, &mut lease)).await,
             Lane::Subscriber(sink) => match node.subscriber(|| sink(node)) {
@@ -93,6 +103,17 @@ impl Exchange<'_> {
             },
         };
         Sent { origin: Some(origin), replies, lease }
+    }
+
+    async fn transfer(self, node: &Node, kept: &Mutex<Option<Transfer>>) -> Result<Replies> {
+        let begin = async {
+            let mut transfer = node.transfer().await?;
+            let replies = transfer.exchange(self.requests).await?;
+            *lock(kept) = Some(transfer);
+            Ok(replies)
+        };
+        let begun = self.dispatcher.shared.env.until(self.deadline, begin).await;
+        begun.unwrap_or_else(|| Err(Error::new(ErrorKind::Timeout, "timed out")))
     }
 
     async fn lease_and_block(self, node: &Node) -> Result<Replies> {

@@ -9,7 +9,7 @@
 //! | `order` | which parts of a batch may be sent again without changing its order |
 //! | `exchange`, `blocked` | one attempt on one node, and watching over one that blocks |
 //! | `spread`, `scan` | commands that concern several nodes of a cluster |
-//! | `pinned` | the connection of a `watch` |
+//! | `pinned`, `transfer` | the connection of a `watch`, and that of a large string |
 
 mod blocked;
 mod delivery;
@@ -19,6 +19,7 @@ mod part;
 mod pinned;
 mod scan;
 mod spread;
+mod transfer;
 
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
@@ -40,7 +41,7 @@ use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::Request;
 use crate::session::{Replies, Terms};
 use crate::shared::Shared;
-use crate::topology::{Node, Span, Starting, Topology};
+use crate::topology::{Node, Slot, Span, Starting, Topology};
 
 pub(crate) struct Dispatcher {
     pub(crate) shared: Arc<Shared>,
@@ -141,6 +142,31 @@ impl Dispatcher {
         unless_all_failed(delivery.into_replies())
     }
 
+    /// As [`Self::send_all`], to the node at `address` alone.
+    pub(crate) async fn send_to(
+        &self,
+        address: &Address,
+        requests: &[Request],
+        deadline: Instant,
+    ) -> Result<Replies> {
+        self.discovered(deadline).await?;
+        let gone = || Error::new(ErrorKind::Connection, format_args!("{address} has left"));
+        let node = self.topology.member(address).ok_or_else(gone)?;
+        let parts = requests.chunks(1).map(|it| Part::new(it, Home::Node(node.clone()))).collect();
+        let mut delivery = Delivery::new(self, Lane::Chosen, deadline, parts);
+        delivery.run().await;
+        let replies = Some(delivery.into_replies()).filter(|it| it.len() == requests.len());
+        unless_all_failed(replies.ok_or_else(|| gone().with_outcome(Outcome::Unknown))?)
+    }
+
+    /// Queues a sealed request for its key's primary, once, for a caller who cannot wait.
+    pub(crate) fn post(&self, request: &Request) {
+        let with_source = request.with_source();
+        if let Some(node) = self.topology.primary(request.keys().next().map(Slot::of)) {
+            node.commands.update(|session| session.post(with_source.as_ref().unwrap_or(request)));
+        }
+    }
+
     /// Sends a `SUBSCRIBE` or its like to `node`, or to where that redirects it. Says whether it
     /// did, which it does not if the node has left.
     pub(crate) async fn subscribe(
@@ -176,6 +202,12 @@ impl Dispatcher {
         self.shared.env.tasks.follow_caller();
         self.topology.close().await;
         let _keeper = lock(&self.keeper).take();
+    }
+}
+
+impl Drop for Dispatcher {
+    fn drop(&mut self) {
+        self.shared.state_changes.notify_waiters();
     }
 }
 

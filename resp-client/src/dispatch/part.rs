@@ -84,6 +84,11 @@ impl<'a> Part<'a> {
         self.hop.as_ref().is_some_and(|hop| hop.is_asking)
     }
 
+    /// The way that the latest attempt took.
+    pub(super) fn last_hop(&self) -> Option<Hop> {
+        Some(Hop { node: self.origin.as_ref()?.node.clone(), is_asking: self.is_asking() })
+    }
+
     /// Takes the replies of an attempt, and says how it has failed if it has.
     pub(super) fn record(
         &mut self,

@@ -47,8 +47,7 @@ impl Dispatcher {
         let (slot, parts) = (home.slot(), vec![Part::new(requests, home)]);
         let mut delivery = Delivery::new(self, Lane::Watch, deadline, parts);
         delivery.run().await;
-        let (lease, part) = (delivery.lease.take(), &delivery.parts[0]);
-        let hop = part.origin.clone().map(|it| Hop { node: it.node, is_asking: part.is_asking() });
+        let (lease, hop) = (delivery.lease.take(), delivery.parts[0].last_hop());
         success(only(delivery.into_replies()))?;
         let (lease, hop) = lease.zip(hop).ok_or_else(Error::closed)?;
         Ok(Pinned { lease, hop, slot, watch: watch.clone(), restart: Arc::default() })

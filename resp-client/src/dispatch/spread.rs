@@ -76,7 +76,8 @@ impl Dispatcher {
                 return span.single().map(|slot| Plan::Whole(request, slot));
             }
             (Spread::Refused, _) => {
-                let advice = "it would change one node alone; connect to each with a redis:// URL";
+                let advice =
+                    "it would change one node alone; run it on one or all of `Client::nodes`";
                 return Err(Error::invalid(advice));
             }
             (Spread::Primaries(merge), _) => {

@@ -7,6 +7,7 @@ mod clock;
 mod network;
 mod tasks;
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -94,7 +95,8 @@ impl Environment {
         self
     }
 
-    /// Fixes the client's random choices: the jitter of its pauses, and which node it asks.
+    /// Fixes the client's random choices: the jitter of its pauses, which node it asks, and the IDs
+    /// of its locks and jobs. Clients that share a server need different seeds.
     pub fn seed(mut self, seed: u64) -> Self {
         self.seed = Some(seed);
         self
@@ -118,7 +120,9 @@ impl Env {
     /// Its tasks run on the current runtime.
     pub(crate) fn new(supplied: Environment) -> Result<Self> {
         let tasks = Tasks::new(supplied.clock.is_none())?;
-        let random = Mutex::new(supplied.seed.map_or_else(Rng::new, Rng::with_seed));
+        // A lock's owner is told by a random number, so the seed must differ between machines too.
+        let seed = supplied.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
+        let random = Mutex::new(Rng::with_seed(seed));
         Ok(Self { supplied, random, tasks })
     }
 
@@ -128,7 +132,7 @@ impl Env {
 
     /// Runs `work` on a thread where it may block. With a supplied clock it runs in place, since
     /// the moment at which another thread finishes would differ from run to run.
-    #[cfg(feature = "tls")]
+    #[cfg(any(feature = "tls", feature = "rustls"))]
     pub(crate) async fn run_blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

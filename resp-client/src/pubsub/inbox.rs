@@ -24,6 +24,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// One that was published to `channel`, for fakes and tests.
+    pub fn new(channel: impl Into<Bytes>, payload: impl Into<Bytes>) -> Self {
+        Self { channel: channel.into(), pattern: None, payload: payload.into() }
+    }
+
     /// The channel that it was published to.
     pub fn channel(&self) -> &Bytes {
         &self.channel

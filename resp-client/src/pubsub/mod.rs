@@ -3,6 +3,7 @@
 mod audience;
 mod hub;
 mod inbox;
+mod monitor;
 mod topic;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use tokio::sync::oneshot;
 pub(crate) use self::hub::Hub;
 use self::inbox::Inbox;
 pub use self::inbox::{Gap, Message};
+pub use self::monitor::{Monitor, Monitored};
 pub(crate) use self::topic::Kind;
 use self::topic::Topic;
 use crate::error::{Error, Result};

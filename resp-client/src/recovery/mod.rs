@@ -42,6 +42,8 @@ pub(crate) struct Rules {
     pub(crate) max_backoff: Duration,
     /// Whether sentinels or a cluster will name another primary.
     pub(crate) fails_over: bool,
+    /// Whether callers would rather fail than wait for a server.
+    pub(crate) fails_fast: bool,
 }
 
 /// A call's failed attempts so far.
@@ -100,8 +102,13 @@ pub(crate) fn decide(
 ) -> Action {
     let pause = |failures| backoff(failures, rules.max_backoff).min(time_left / 2);
     let (wait, is_ongoing) = (Action::Wait(pause(attempts.all)), class == Class::Ongoing);
+    let is_hasty = rules.fails_fast && !is_ongoing;
     let action = match failure {
         Failure::Final => Action::GiveUp,
+        // The second attempt finds the server that has taken over, if the client knows of one.
+        Failure::NotSent if is_hasty && attempts.all > 0 => Action::GiveUp,
+        // A key that is on its way to another node soon arrives.
+        Failure::Passing if is_hasty && attempts.all >= FEW_RETRIES => Action::GiveUp,
         Failure::NotSent | Failure::Passing => wait,
         Failure::WrongRole
             if is_ongoing || rules.fails_over || attempts.wrong_role < FEW_RETRIES =>

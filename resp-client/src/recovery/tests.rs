@@ -5,7 +5,7 @@ use crate::error::{Error, ErrorKind, Outcome};
 use crate::request::Properties;
 
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
-const STANDALONE: Rules = Rules { max_backoff: MAX_BACKOFF, fails_over: false };
+const STANDALONE: Rules = Rules { max_backoff: MAX_BACKOFF, fails_over: false, fails_fast: false };
 const FAILS_OVER: Rules = Rules { fails_over: true, ..STANDALONE };
 const PLENTY: Duration = Duration::from_secs(60);
 const CLASSES: [Class; 3] = [Class::Write, Class::Repeatable, Class::Ongoing];

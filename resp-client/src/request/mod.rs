@@ -13,7 +13,7 @@ pub(crate) mod wire;
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use resp_codec::{Encoder, Frame, Limits, Output, OwnedFrame, Protocol, Token};
@@ -30,6 +30,7 @@ use self::properties::{
 };
 use self::script::Source;
 use self::wire::Wire;
+use crate::address::Address;
 use crate::error::{Error, Result};
 
 /// Stands for "never". It is short enough to be added to any `Instant`.
@@ -75,7 +76,11 @@ pub(crate) struct Rare {
     /// The script that it names by hash.
     script: Option<Arc<Source>>,
     amendment: Option<Arc<Amendment>>,
+    pub(crate) last_node: Option<LastNode>,
 }
+
+/// Where an observed request was last sent. Its copies share this.
+pub(crate) type LastNode = Arc<Mutex<Option<Address>>>;
 
 /// Turns the server's reply into the one that the caller's command should have had.
 pub(crate) type Amendment = dyn Fn(Frame<'_>) -> Result<OwnedFrame> + Send + Sync;
@@ -330,6 +335,13 @@ impl Request {
     #[inline]
     pub(crate) fn amendment(&self) -> Option<&Amendment> {
         self.rare.as_ref()?.amendment.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn note_node(&self, node: &Address) {
+        if let Some(last) = self.rare.as_ref().and_then(|rare| rare.last_node.as_ref()) {
+            *last.lock().unwrap_or_else(PoisonError::into_inner) = Some(node.clone());
+        }
     }
 
     /// Names this command in the error, and the version that has it if the server does not.

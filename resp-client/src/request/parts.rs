@@ -122,6 +122,10 @@ impl Wait {
         Blocking(self, Unit::Millis)
     }
 
+    pub(crate) fn duration(self) -> Duration {
+        self.0
+    }
+
     pub(super) fn spelled(self, unit: Unit) -> String {
         match (whole_millis(self.0).max(1), unit) {
             _ if self.0 >= FOREVER => "0".into(),

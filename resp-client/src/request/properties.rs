@@ -108,7 +108,8 @@ impl Properties {
         self.spread(Spread::Cursor)
     }
 
-    /// A cluster client refuses it, since it would change one node alone, as `CONFIG SET` would.
+    /// It changes one node alone, as `CONFIG SET` does, so in a cluster it runs only on a
+    /// [`Node`](crate::Node).
     pub const fn not_in_cluster(self) -> Self {
         self.spread(Spread::Refused)
     }

@@ -63,6 +63,13 @@ impl Request {
         groups.iter().map(part).collect()
     }
 
+    /// The bytes ahead of an empty third argument's header, and those from its end on.
+    pub(crate) fn around_value(&self) -> (&[u8], &[u8]) {
+        let value = self.arguments().nth(2).unwrap_or_default();
+        let (head, tail) = self.wire.split_at(value.as_ptr().addr() - self.wire.as_ptr().addr());
+        (&head[..head.len() - "$0\r\n".len()], tail)
+    }
+
     /// A sealed copy with as many words as this one has, so that its keys keep their places.
     fn with_words(&self, words: impl Args) -> Self {
         Self { wire: Self::of(words).wire, rare: self.rare.clone(), ..*self }

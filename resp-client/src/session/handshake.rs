@@ -22,6 +22,7 @@ pub(crate) struct Greeting {
     /// What a sentinel or another node has said that the server is. It may be behind the times.
     pub(crate) role: Option<Role>,
     pub(crate) needs_client_id: bool,
+    pub(crate) needs_zone: bool,
 }
 
 impl Greeting {
@@ -35,6 +36,7 @@ impl Greeting {
             tracks_keys: false,
             role: None,
             needs_client_id: false,
+            needs_zone: false,
         }
     }
 }
@@ -59,6 +61,8 @@ enum Step {
     /// `HELLO` without arguments also tells the role, and no user can be denied it.
     RoleByHello,
     ClientId,
+    /// In RESP2, `HELLO` without arguments tells it.
+    Zone,
 }
 
 pub(crate) struct Handshake<'a> {
@@ -70,6 +74,7 @@ pub(crate) struct Handshake<'a> {
     pub(crate) is_at_hello: bool,
     pub(crate) speaks_resp3: bool,
     pub(crate) client_id: Option<i64>,
+    pub(crate) zone: Option<String>,
     /// The commands that the server refused, and that the link does without.
     pub(crate) refused: Vec<&'static str>,
 }
@@ -91,10 +96,21 @@ impl<'a> Handshake<'a> {
             (Step::Tracking, greeting.tracks_keys),
             (Step::Role, greeting.role.is_some()),
             (Step::ClientId, greeting.needs_client_id),
+            (Step::Zone, greeting.needs_zone),
         ];
         let steps = steps.into_iter().filter_map(|(step, is_due)| is_due.then_some(step)).collect();
-        let (speaks_resp3, client_id, refused) = Default::default();
-        Self { greeting, credentials, name, steps, is_at_hello, speaks_resp3, client_id, refused }
+        let (speaks_resp3, client_id, zone, refused) = Default::default();
+        Self {
+            greeting,
+            credentials,
+            name,
+            steps,
+            is_at_hello,
+            speaks_resp3,
+            client_id,
+            zone,
+            refused,
+        }
     }
 
     /// What to send next, or `None` when the link is ready.
@@ -105,14 +121,14 @@ impl<'a> Handshake<'a> {
                 let user = |it: &'a Credentials| it.user.as_deref().unwrap_or(b"default");
                 Request::of(("HELLO", 3, login.map(|it| ("AUTH", user(it), &it.password))))
             }
-            Step::Auth => Request::of(("AUTH", login.map(|it| (it.user.iter(), &it.password)))),
+            Step::Auth => self.credentials?.login(),
             Step::Ping => Request::of("PING"),
             Step::Select => Request::of(("SELECT", self.greeting.database)),
             Step::Name => Request::of(("CLIENT", "SETNAME", self.name.into_iter())),
             Step::ReadOnly => Request::of("READONLY"),
             Step::Tracking => Request::of(("CLIENT", "TRACKING", "ON")),
             Step::Role => Request::of("ROLE"),
-            Step::RoleByHello => Request::of("HELLO"),
+            Step::RoleByHello | Step::Zone => Request::of("HELLO"),
             Step::ClientId => Request::of(("CLIENT", "ID")),
         })
     }
@@ -128,11 +144,16 @@ impl<'a> Handshake<'a> {
             return self.handle_refusal(step, request.blame(Error::server(text)));
         }
         self.is_at_hello = false;
+        if matches!(step, Step::Hello | Step::Zone) && self.greeting.needs_zone {
+            self.zone = field(reply, "availability_zone").and_then(Frame::as_str).map(String::from);
+        }
         match step {
             Step::Hello => {
                 self.speaks_resp3 = true;
                 self.client_id = field(reply, "id").and_then(Frame::as_integer);
-                self.steps.retain(|step| !matches!(step, Step::Auth | Step::Ping | Step::ClientId));
+                self.steps.retain(|step| {
+                    !matches!(step, Step::Auth | Step::Ping | Step::ClientId | Step::Zone)
+                });
             }
             Step::Role => self.check_role(reply.elements().and_then(|mut parts| parts.next()))?,
             Step::RoleByHello => self.check_role(field(reply, "role"))?,
@@ -164,7 +185,7 @@ impl<'a> Handshake<'a> {
                 "ROLE"
             }
             // Writes are still safe, since a replica refuses them.
-            Step::RoleByHello => "HELLO",
+            Step::RoleByHello | Step::Zone => "HELLO",
             Step::ClientId => "CLIENT ID",
         };
         self.refused.push(optional);
@@ -177,7 +198,7 @@ impl<'a> Handshake<'a> {
             return Error::server(b"ERR unknown command 'AUTH'");
         }
         match self.credentials {
-            Some(Credentials { user: Some(_), password }) if password.is_empty() => error.with_hint(
+            Some(Credentials { user: Some(_), password, .. }) if password.is_empty() => error.with_hint(
                 "a lone word ahead of `@` is a user; write a lone password as redis://:password@host",
             ),
             _ => error,
@@ -195,6 +216,12 @@ impl<'a> Handshake<'a> {
         };
         let text = format_args!("it was given as {expected}, but its role is {actual}");
         Err(Error::new(ErrorKind::Connection, text))
+    }
+}
+
+impl Credentials {
+    pub(crate) fn login(&self) -> Request {
+        Request::of(("AUTH", self.user.iter(), &self.password))
     }
 }
 

@@ -105,7 +105,8 @@ impl InFlight {
 }
 
 fn answers(frame: Frame<'_>, request: &Wire) -> bool {
-    if frame.as_error().is_some() {
+    // No message looks like these, which answer a login or `MONITOR`.
+    if frame.as_error().is_some() || frame.as_str() == Some("OK") {
         return true;
     }
     let mut parts = frame.elements().into_iter().flatten();

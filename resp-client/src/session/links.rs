@@ -24,6 +24,7 @@ impl Session {
         self.dialer.handle_success(now);
         self.counters.connections.add(1);
         (self.active, self.down) = (Some(InFlight::new(self.dialer.attempts, now)), None);
+        self.is_refusing = false;
         // The server answers again. If it was only stalled, the old links are about to as well.
         self.leave_retired_at = (!self.retired.is_empty()).then_some(now + SLOW_AFTER);
         self.dialer.attempts
@@ -35,6 +36,7 @@ impl Session {
             self.calls.fail_unsent(&error);
         }
         self.go_down(error);
+        self.handle_outage();
     }
 
     /// Fails what was sent on the link. What was not sent waits for the next.

@@ -106,7 +106,11 @@ pub(crate) struct Session {
     expiry: Option<Instant>,
     /// Why there is no link, for the errors of those who wait in vain.
     down: Option<Error>,
-    /// Why requests are refused.
+    /// Whether calls are refused once it is known that there will be no link soon, and whether
+    /// that is so now.
+    refuses_while_down: bool,
+    is_refusing: bool,
+    /// Why requests are refused for good.
     ended: Option<Error>,
 }
 
@@ -137,13 +141,17 @@ impl Session {
             next_reconnect: now,
             expiry: None,
             down: None,
+            // The others dial only for a caller, who has to wait for that.
+            refuses_while_down: settings.fails_fast
+                && matches!(policy.redial, Redial::Always | Redial::WhenPermitted),
+            is_refusing: false,
             ended: None,
         }
     }
 
     #[inline]
     pub(crate) fn submit(&mut self, request: &Wire, terms: Terms, waker: &Waker) -> Result<CallId> {
-        if self.ended.is_some() || self.calls.waiting >= self.max_queued {
+        if self.ended.is_some() || self.is_refusing || self.calls.waiting >= self.max_queued {
             return Err(self.refusal());
         }
         Ok(self.calls.submit(request, terms, Some(waker)))
@@ -153,7 +161,8 @@ impl Session {
     fn refusal(&self) -> Error {
         let waiting = self.calls.waiting;
         let full = || Error::new(ErrorKind::QueueFull, format!("{waiting} commands wait already"));
-        self.ended.clone().unwrap_or_else(full)
+        let down = || self.down.clone().filter(|_| self.is_refusing);
+        self.ended.clone().or_else(down).unwrap_or_else(full)
     }
 
     /// Sends a request whose reply nobody wants, unless the last link has been lost.
@@ -180,19 +189,26 @@ impl Session {
         self.close_unwanted_links();
     }
 
-    /// Moves to a new link, since the server has turned out to be a replica.
-    pub(crate) fn reconnect(&mut self, now: Instant) {
+    /// Moves to a new link.
+    pub(crate) fn reconnect(&mut self, reason: &str, now: Instant) {
         let Some(active) = self.active.as_ref().filter(|_| now >= self.next_reconnect) else {
             return;
         };
         self.next_reconnect = now + RECONNECT_INTERVAL;
-        let reason = "the server has become a replica";
         match self.policy.is_subscriber {
             // A confirmation on a retired link would pass for a subscription that is in force.
             true => {
                 self.handle_link_failed(active.link, Error::new(ErrorKind::Connection, reason), now)
             }
             false => self.retire(reason, now),
+        }
+    }
+
+    /// Learns that no link is to be expected soon, unless there is one.
+    pub(crate) fn handle_outage(&mut self) {
+        if let Some(error) = self.down.as_ref().filter(|_| self.refuses_while_down) {
+            self.calls.fail_unsent(error);
+            self.is_refusing = true;
         }
     }
 

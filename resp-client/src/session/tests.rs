@@ -237,13 +237,13 @@ fn a_replica_answers_what_it_was_sent_and_is_left_at_most_once_a_second() {
     let mut rig = Rig::new();
     let sent = rig.submit("A", 1);
     rig.transmit();
-    rig.session.reconnect(rig.now);
+    rig.session.reconnect("a replica", rig.now);
     rig.submit("B", 1);
     assert_eq!(rig.transmit(), "");
     rig.receive(":1 ").unwrap();
     assert_eq!((rig.answer(sent), rig.links()), (Ok(Some(1)), (false, 0)));
     rig.connect();
-    rig.session.reconnect(rig.now);
+    rig.session.reconnect("a replica", rig.now);
     assert_eq!(rig.transmit(), "B");
 }
 

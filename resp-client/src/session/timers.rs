@@ -32,6 +32,7 @@ impl Session {
             self.post(&Request::of("PING"));
         } else if self.policy.on_silence == OnSilence::Retire {
             self.retire(reason, now);
+            self.handle_outage();
         } else {
             self.handle_link_failed(link, Error::new(ErrorKind::Connection, reason), now);
         }

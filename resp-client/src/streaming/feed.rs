@@ -160,10 +160,11 @@ impl<T: FromReply> Feed<T> {
         }
         if !self.has_all_pending {
             let read = cmd::xreadgroup_pending::<(), ()>([(key, self.position)], group, consumer);
-            let batch = self.run(read.count(self.batch), Batch::of_stream).idempotent().await?;
+            let mut batch = self.run(read.count(self.batch), Batch::of_stream).idempotent().await?;
             if !batch.deleted.is_empty() {
                 self.client.xack(key, group, &batch.deleted).idempotent().await?;
             }
+            self.count_deliveries(&mut batch.entries).await?;
             self.has_all_pending = batch.last.is_none();
             return Ok(self.advance(batch));
         }
@@ -174,20 +175,37 @@ impl<T: FromReply> Feed<T> {
             let claim = cmd::xautoclaim::<()>(key, group, consumer, sweep.min_idle, sweep.start);
             // What a lost reply has claimed stays pending, and a later sweep finds it.
             let claim = self.run(claim.count(self.batch), Batch::of_claim).idempotent();
-            let (start, batch) = claim.await?;
+            let (start, mut batch) = claim.await?;
+            self.count_deliveries(&mut batch.entries).await?;
             let is_through = start == StreamId::MIN;
             let due = if is_through { Some(after(now, wait)) } else { sweep.due };
             self.sweep = Some(Sweep { start, due, ..sweep });
             return Ok(batch.entries);
         }
         let read = cmd::xreadgroup::<(), ()>(key, group, consumer).count(self.batch);
-        let batch = self.run(read.block(wait), Batch::of_stream).await?;
+        let mut batch = self.run(read.block(wait), Batch::of_stream).await?;
+        batch.entries.iter_mut().flatten().for_each(|entry| entry.deliveries = Some(0));
         if self.strays_until > Some(now) && self.has_pending_besides(batch.entries.len()).await? {
             // The batch is pending too, so it comes again in its place among the others.
             self.has_all_pending = false;
             return Ok(Vec::new());
         }
         Ok(self.advance(batch))
+    }
+
+    /// Neither `XREADGROUP` nor `XAUTOCLAIM` tells how often an entry was delivered before.
+    async fn count_deliveries(&self, entries: &mut Page<StreamEntry<T>>) -> Result<()> {
+        let [key, group, _] = self.names.clone()?;
+        let ask = |id| on_primary(cmd::xpending_range(&key, &group, id..=id, 1));
+        let questions = Vec::from_iter(entries.iter().flatten().map(|entry| ask(entry.id)));
+        let answers = match self.client.pipeline(questions).await {
+            Err(error) if error.code() == Some("NOPERM") => return Ok(()),
+            answers => answers?,
+        };
+        for (entry, pending) in entries.iter_mut().flatten().zip(answers) {
+            entry.deliveries = pending.first().map(|it| it.deliveries.saturating_sub(1));
+        }
+        Ok(())
     }
 
     /// Whether more is pending behind the position than the `count` entries that have just come.

@@ -8,7 +8,7 @@ use super::{Topology, cluster};
 use crate::address::Address;
 use crate::environment::lock;
 use crate::error::{Outcome, Result};
-use crate::session::Health;
+use crate::session::{Health, Session};
 
 /// How often the connections' health is looked at, which takes no I/O.
 const ROUNDS: Duration = Duration::from_millis(250);
@@ -62,7 +62,13 @@ impl Discovery {
                 let has_failed = error.is_some();
                 *lock(&topology.last_error) = error;
                 if has_failed && topology.map().is_empty() {
-                    topology.changes.notify_waiters();
+                    topology.notify();
+                } else if has_failed && topology.shared.settings.fails_fast {
+                    // Without a sentinel's word, a lost connection is not even dialed.
+                    topology
+                        .primaries()
+                        .iter()
+                        .for_each(|it| it.commands.update(Session::handle_outage));
                 }
             }
             if topology.map_mut().tidy(is_routine) {
@@ -74,7 +80,7 @@ impl Discovery {
             let now_lost = Vec::from_iter(now_lost);
             if lost != now_lost {
                 lost = now_lost;
-                topology.changes.notify_waiters();
+                topology.notify();
             }
             env.back_off(rest).await;
         }

@@ -63,19 +63,19 @@ pub(crate) struct NodeView {
 }
 
 /// One line of `CLUSTER NODES`.
-struct Line<'a> {
-    id: &'a str,
-    ip: &'a str,
-    port: u16,
-    hostname: &'a str,
-    flags: &'a str,
-    primary: &'a str,
-    epoch: u64,
+pub(crate) struct Line<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) ip: &'a str,
+    pub(crate) port: u16,
+    pub(crate) hostname: &'a str,
+    pub(crate) flags: &'a str,
+    pub(crate) primary: &'a str,
+    pub(crate) epoch: u64,
     slots: &'a str,
 }
 
 impl<'a> Line<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
+    pub(crate) fn parse(line: &'a str) -> Option<Self> {
         let mut words = line.splitn(9, ' ');
         let (id, endpoint) = (words.next()?, words.next()?);
         let (flags, primary, epoch) = (words.next()?, words.next()?, words.nth(2)?.parse().ok()?);
@@ -89,7 +89,7 @@ impl<'a> Line<'a> {
         self.flags.split(',').any(|it| it == flag)
     }
 
-    fn ranges(&self) -> impl Iterator<Item = RangeInclusive<usize>> {
+    pub(crate) fn ranges(&self) -> impl Iterator<Item = RangeInclusive<usize>> {
         self.slots.split(' ').filter_map(|word| {
             let (first, last) = word.split_once('-').unwrap_or((word, word));
             Some(slot(first)?.number()..=slot(last)?.number()).filter(|slots| !slots.is_empty())

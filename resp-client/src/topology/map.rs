@@ -5,6 +5,8 @@ use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::layout::SlotRange;
 use super::node::{Node, NodeFactory};
 use super::{Kind, Slot};
@@ -63,6 +65,14 @@ impl Map {
     /// A replica that answers, or else the primary.
     pub(super) fn reader(&self, slot: Option<Slot>, turn: usize) -> Option<&Arc<Node>> {
         let shard = self.shard(slot)?;
+        if self.factory.shared.settings.hooks.prefers_replica.is_some() {
+            let is_usable =
+                |it: &&Arc<Node>| it.commands.is_preferred() && it.health() == Health::Sound;
+            let preferred = SmallVec::<[_; 4]>::from_iter(shard.replicas.iter().filter(is_usable));
+            if let Some(place) = turn.checked_rem(preferred.len()) {
+                return Some(preferred[place]);
+            }
+        }
         Some(first_sound(&shard.replicas, turn, |it| it).unwrap_or(&shard.primary))
     }
 
@@ -78,6 +88,12 @@ impl Map {
 
     pub(super) fn members(&self) -> impl Iterator<Item = &Arc<Node>> {
         self.members.values()
+    }
+
+    /// The primary of the shard that `node` is a replica in.
+    pub(super) fn primary_of(&self, node: &Node) -> Option<&Arc<Node>> {
+        let has_it = |shard: &&Shard| shard.replicas.iter().any(|it| it.id == node.id);
+        self.shards.iter().find(has_it).map(|shard| &shard.primary)
     }
 
     /// The members, and those that are leaving.

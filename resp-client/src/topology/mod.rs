@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `node`, `map` | a server's connections, and which server has which slots |
 //! | `keeper` | the one task that finds that out, by asking the `cluster` or a `sentinel` |
+//! | `state` | whether the primaries are connected, for the user |
 //! | `slot`, `layout` | the cluster specification: hashing keys, and reading what nodes say |
 
 mod cluster;
@@ -13,6 +14,7 @@ mod map;
 mod node;
 mod sentinel;
 mod slot;
+mod state;
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -25,18 +27,24 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 use self::keeper::Discovery;
-pub(crate) use self::layout::{NodeView, SlotRange};
+pub(crate) use self::layout::{Line, NodeView, SlotRange};
 use self::map::Map;
 use self::node::NodeFactory;
 pub(crate) use self::node::{Node, NodeId};
 use self::sentinel::Sentinels;
-pub(crate) use self::slot::{CRC, Slot, Span};
+#[cfg(feature = "redis-rs")]
+pub(crate) use self::slot::CROSS_SLOT;
+#[cfg(feature = "json")]
+pub(crate) use self::slot::companion;
+pub(crate) use self::slot::{Slot, Span, crc16};
+pub use self::state::State;
 use crate::address::{Address, Target};
 use crate::connection::Sink;
 use crate::environment::{Task, lock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::{Failure, Redirect, Rules};
 use crate::session::Role;
+use crate::settings::Settings;
 use crate::shared::Shared;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,8 +135,8 @@ impl Topology {
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        let max_backoff = self.shared.settings.max_backoff;
-        Rules { max_backoff, fails_over: self.kind != Kind::Standalone }
+        let Settings { max_backoff, fails_fast, .. } = self.shared.settings;
+        Rules { max_backoff, fails_fast, fails_over: self.kind != Kind::Standalone }
     }
 
     /// Calls `visit` with the slot's primary, or with one of its replicas if there is a `turn`.
@@ -190,6 +198,10 @@ impl Topology {
         self.map().member(address).cloned()
     }
 
+    pub(crate) fn primary_of(&self, replica: &Node) -> Option<Arc<Node>> {
+        self.map().primary_of(replica).cloned()
+    }
+
     pub(crate) fn has_member(&self, node: &Node) -> bool {
         self.map().member(node.address()).is_some_and(|member| member.id == node.id)
     }
@@ -214,7 +226,8 @@ impl Topology {
             }
             let cause = lock(&self.last_error).clone();
             if let Some(cause) = &cause
-                && matches!(Failure::of_error(cause), Failure::LoginRefused | Failure::Final)
+                && (self.shared.settings.fails_fast
+                    || matches!(Failure::of_error(cause), Failure::LoginRefused | Failure::Final))
             {
                 return Err(cause.clone());
             }
@@ -233,7 +246,7 @@ impl Topology {
             map.is_closed = true;
             Vec::from_iter(map.all_nodes().cloned())
         };
-        self.changes.notify_waiters();
+        self.notify();
         join_all(nodes.iter().map(|node| node.close())).await;
     }
 
@@ -298,7 +311,12 @@ impl Topology {
     fn announce_change(&self) {
         // A slot's new owner does not know who has read from the old one.
         self.cache.iter().for_each(|cache| cache.handle_link_lost());
+        self.notify();
+    }
+
+    fn notify(&self) {
         self.changes.notify_waiters();
+        self.shared.state_changes.notify_waiters();
     }
 }
 

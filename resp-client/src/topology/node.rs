@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 
 use super::Kind;
 use crate::address::Address;
-use crate::connection::{Blueprint, Connection, Pool, Sink};
+use crate::connection::{Blueprint, Connection, Pool, Sink, Transfer};
 use crate::environment::lock;
 use crate::error::{Error, Result};
 use crate::request::Request;
@@ -75,6 +75,7 @@ impl NodeFactory {
         let commands = Connection::open(Blueprint {
             greeting: Greeting {
                 reads_replica: self.kind == Kind::Cluster && role == Role::Replica && serves_reads,
+                needs_zone: role == Role::Replica && settings.hooks.prefers_replica.is_some(),
                 tracks_keys: serves_reads && settings.cache.is_some(),
                 ..greeting.clone()
             },
@@ -148,6 +149,24 @@ impl Node {
         }
     }
 
+    /// A link for one large string.
+    pub(crate) async fn transfer(&self) -> Result<Transfer> {
+        let ended = lock(&self.extras).ended.clone();
+        ended.map_or(Ok(()), Err)?;
+        Transfer::open(&self.blueprint).await
+    }
+
+    /// A connection that ends with its first link, and gives `sink` all that the server says.
+    pub(crate) fn listener(&self, sink: Arc<dyn Sink>) -> Connection {
+        let on_silence = OnSilence::Close(Duration::MAX);
+        let policy = Policy { on_silence, is_subscriber: true, ..SINGLE_USE };
+        Connection::open(Blueprint {
+            policy,
+            sink: Some(sink),
+            ..Blueprint::clone(&self.blueprint)
+        })
+    }
+
     /// A connection for asking about the blocked ones, which no caller's traffic holds up.
     pub(crate) fn prober(&self) -> Result<Connection> {
         let patience = self.blueprint.shared.settings.heartbeat / 2;
@@ -183,10 +202,10 @@ impl Node {
 
     /// Moves to new links, which may lead to another server.
     pub(super) fn reconnect(&self) {
-        let now = self.blueprint.shared.env.now();
-        self.commands.update(|session| session.reconnect(now));
+        let (reason, now) = ("the server has become a replica", self.blueprint.shared.env.now());
+        self.commands.update(|session| session.reconnect(reason, now));
         if let Some(subscriber) = &lock(&self.extras).subscriber {
-            subscriber.update(|session| session.reconnect(now));
+            subscriber.update(|session| session.reconnect(reason, now));
         }
         self.blocking.renew();
         self.watching.renew();

@@ -1,11 +1,19 @@
 //! Hash slots, as the cluster specification defines them.
 
-use crc::{CRC_16_XMODEM, Crc};
-
 use crate::error::{Error, Result};
 use crate::request::Request;
 
-pub(crate) static CRC: Crc<u16> = Crc::<u16>::new(&CRC_16_XMODEM);
+/// CRC-16/XMODEM, whose polynomial x^16 + x^12 + x^5 + 1 is so sparse that it needs no table.
+pub(crate) fn crc16(bytes: &[u8]) -> u16 {
+    bytes.iter().fold(0, |crc, &byte| {
+        let top = (crc >> 8) ^ u16::from(byte);
+        let quotient = top ^ (top >> 4);
+        (crc << 8) ^ (quotient << 12) ^ (quotient << 5) ^ quotient
+    })
+}
+
+/// How the error starts for keys that must share a slot and do not.
+pub(crate) const CROSS_SLOT: &str = "the keys are in different slots";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Slot(u16);
@@ -18,12 +26,24 @@ impl Slot {
     }
 
     pub(crate) fn of(key: &[u8]) -> Self {
-        Self(CRC.checksum(hash_tag(key).unwrap_or(key)) % Self::COUNT as u16)
+        Self(crc16(hash_tag(key).unwrap_or(key)) % Self::COUNT as u16)
     }
 
     pub(crate) fn number(self) -> usize {
         self.0.into()
     }
+}
+
+/// The name of a key that goes with `key`, and has its slot. It starts with `key` where it can, so
+/// that a user's rights to a prefix cover it.
+#[cfg(feature = "json")]
+pub(crate) fn companion(key: &[u8], suffix: &str) -> Vec<u8> {
+    let plain = [key, b":", suffix.as_bytes()].concat();
+    let tagged = [&plain[..], b"{", key, b"}"].concat();
+    let numbered = (0_u32..).map(|tag| [format!("{{{tag}}}").as_bytes(), &plain].concat());
+    let mut names =
+        hash_tag(key).map(|_| plain.clone()).into_iter().chain([tagged]).chain(numbered);
+    names.find(|name| Slot::of(name) == Slot::of(key)).expect("some number has each slot")
 }
 
 /// What stands between the first `{` and the next `}`, unless that is nothing.
@@ -63,7 +83,7 @@ impl Span {
             Self::None => Ok(None),
             Self::One(slot) => Ok(Some(slot)),
             Self::Many(Slot(one), Slot(other)) => Err(Error::invalid(format_args!(
-                "the keys are in different slots, {one} and {other}; \
+                "{CROSS_SLOT}, {one} and {other}; \
                  give them one hash tag, as in `{{user:7}}:cart`"
             ))),
         }
@@ -73,6 +93,16 @@ impl Span {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    #[cfg(feature = "json")]
+    fn a_companion_has_its_keys_slot_whatever_braces_that_has() {
+        assert_eq!(companion(b"app:mail", "dead"), b"app:mail:dead{app:mail}");
+        assert_eq!(companion(b"{app}:mail", "dead"), b"{app}:mail:dead");
+        for key in ["", "a}b", "a{b", "a{}b", "}{"].map(str::as_bytes) {
+            assert_eq!(Slot::of(&companion(key, "dead")), Slot::of(key));
+        }
+    }
 
     #[test]
     fn the_specifications_examples_hold() {

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::declare::Reply;
 
 /// A library of functions.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct Library {
     /// Its name.
@@ -26,7 +26,7 @@ pub struct Library {
 }
 
 /// A function in a [`Library`].
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct Function {
     /// Its name.
@@ -38,7 +38,7 @@ pub struct Function {
 }
 
 /// What `FUNCTION STATS` tells.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FunctionStats {
     /// The number of libraries.

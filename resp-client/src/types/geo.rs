@@ -4,7 +4,7 @@ use crate::declare::{Reply, Request};
 use crate::{Args, FromReply, Result};
 
 /// A place, in degrees. Its fields are named, since Redis puts them in the less usual order.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Coordinates {
     /// From -180 in the west to 180 in the east.
     pub longitude: f64,
@@ -102,7 +102,7 @@ impl Args for Area {
 }
 
 /// A member that a search found.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct GeoMatch<M> {
     /// The member.

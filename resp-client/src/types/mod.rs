@@ -1,5 +1,9 @@
 //! Arguments and replies that mean something.
+//!
+//! A reply's struct may gain fields. To make one for a fake or a test, start from its `new` or its
+//! `Default`, and set the fields that matter.
 
+mod admin;
 mod bitmap;
 mod function;
 mod geo;
@@ -7,6 +11,7 @@ mod key;
 pub(crate) mod lenient;
 mod list;
 pub(crate) mod range;
+pub(crate) mod score;
 mod server;
 mod stream;
 mod stream_group;
@@ -14,12 +19,14 @@ mod stream_id;
 mod string;
 pub(crate) mod time;
 
+pub use self::admin::{ClusterNode, CommandLog, LatencyEvent, Module, Role, SlotState};
 pub use self::bitmap::{BitField, BitOp, Overflow};
 pub use self::function::{Function, FunctionStats, Library};
 pub use self::geo::{Area, Coordinates, Distance, GeoMatch};
 pub use self::key::{Expiry, ExpiryChange, KeyType, Ttl};
 pub use self::list::End;
 pub use self::range::{IndexRange, LexRange, ScoreRange};
+pub use self::score::Score;
 pub use self::server::{ClientKind, Info, SlowCommand};
 pub(crate) use self::stream::by_stream;
 pub use self::stream::{Deletion, StreamEntry, StreamInfo, Trim};

@@ -6,7 +6,7 @@ use resp_codec::DoubleText;
 
 use crate::Args;
 use crate::declare::Request;
-use crate::types::{Integer, StreamId};
+use crate::types::{Integer, Score, StreamId};
 
 /// The first and last index. Negative ones count from the end, so `..-1` leaves out the last item.
 pub(crate) fn indexes(range: impl IndexRange) -> (i64, i64) {
@@ -120,8 +120,8 @@ range_trait! {
 }
 
 range_trait! {
-    /// Any of Rust's ranges over `f64`, or over numbers that it holds exactly, such as `u32`.
-    ScoreRange: Scores::scores, [Copy + Into<f64>] => f64, |&score: &T| score.into()
+    /// Any of Rust's ranges over a [`Score`].
+    ScoreRange: Scores::scores, [Score] => f64, |score: &T| score.to_f64()
 }
 
 range_trait! {

@@ -12,7 +12,7 @@ use crate::declare::{Reply, Slot};
 use crate::{Arg, Result};
 
 /// The named values of `INFO` or `CLIENT INFO`. Which there are depends on the server.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Info(BTreeMap<String, String>);
 
 impl Info {
@@ -41,8 +41,13 @@ impl Info {
     }
 
     fn split<'a>(fields: impl Iterator<Item = &'a str>, separator: char) -> Self {
-        let pairs = fields.filter_map(|field| field.split_once(separator));
-        Self(pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        fields.filter_map(|field| field.split_once(separator)).collect()
+    }
+}
+
+impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Info {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 }
 
@@ -87,6 +92,13 @@ pub struct SlowCommand {
     pub client_addr: String,
     /// The name of that connection, or nothing.
     pub client_name: String,
+}
+
+impl Default for SlowCommand {
+    fn default() -> Self {
+        let (id, duration, arguments, client_addr, client_name) = Default::default();
+        Self { id, time: SystemTime::UNIX_EPOCH, duration, arguments, client_addr, client_name }
+    }
 }
 
 impl SlowCommand {

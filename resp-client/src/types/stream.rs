@@ -22,8 +22,15 @@ pub struct StreamEntry<T> {
     pub fields: T,
     /// How long it had been pending. Only [`claim`](crate::cmd::XReadGroup::claim) tells this.
     pub idle: Option<Duration>,
-    /// How often it was delivered before. Only `claim` tells this.
+    /// How often it was delivered before. A [`Consumer`](crate::Consumer) and `claim` tell this.
     pub deliveries: Option<u64>,
+}
+
+impl<T> StreamEntry<T> {
+    /// An entry as a plain read gives it, for fakes and tests.
+    pub fn new(id: StreamId, fields: T) -> Self {
+        Self { id, fields, idle: None, deliveries: None }
+    }
 }
 
 /// Each entry is read by itself, so that an error can say which one did not fit.
@@ -175,7 +182,7 @@ impl<'de> Deserialize<'de> for Deletion {
 }
 
 /// What `XINFO STREAM` tells.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct StreamInfo {

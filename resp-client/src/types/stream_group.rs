@@ -12,7 +12,7 @@ use crate::declare::{Reply, Slot};
 use crate::{Arg, FromReply, Result};
 
 /// What a group has delivered that is not acknowledged.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PendingSummary {
     /// The number of entries.
@@ -36,7 +36,7 @@ impl PendingSummary {
 }
 
 /// An entry that is delivered and not acknowledged.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PendingEntry {
     /// Its ID.
@@ -65,7 +65,7 @@ impl PendingEntry {
 }
 
 /// What one `XAUTOCLAIM` found.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Claimed<E> {
     /// Where to go on, unless it has looked at everything.
@@ -121,7 +121,7 @@ impl Arg for Nack {
 }
 
 /// What `XINFO GROUPS` tells of a group.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub struct GroupInfo {
@@ -143,7 +143,7 @@ pub struct GroupInfo {
 }
 
 /// What `XINFO CONSUMERS` tells of a consumer.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct ConsumerInfo {
     /// Its name.

@@ -6,7 +6,7 @@ use crate::declare::Reply;
 use crate::{FromReply, Result};
 
 /// What `INCREX` did.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Increment<N> {
     /// The number now.
@@ -22,7 +22,7 @@ impl<N: FromReply> Increment<N> {
 }
 
 /// Where two strings have their longest common subsequence.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CommonRuns {
     /// The unbroken parts, from the last to the first.
@@ -46,5 +46,12 @@ impl CommonRuns {
         let (_, runs, _, len): ((), Vec<[[u64; 2]; 2]>, (), u64) = reply.parse()?;
         let run = |[[a, b], [c, d]]: [[u64; 2]; 2]| CommonRun { first: a..=b, second: c..=d };
         Ok(Self { runs: runs.into_iter().map(run).collect(), len })
+    }
+}
+
+impl CommonRun {
+    /// For fakes and tests.
+    pub fn new(first: RangeInclusive<u64>, second: RangeInclusive<u64>) -> Self {
+        Self { first, second }
     }
 }

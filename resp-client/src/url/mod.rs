@@ -147,15 +147,15 @@ fn database(number: &str) -> Result<u32> {
     number.parse().map_err(|_| bad("the database must be a number"))
 }
 
-#[cfg(feature = "tls")]
+#[cfg(any(feature = "tls", feature = "rustls"))]
 fn require_tls(settings: &mut Settings) -> Result<()> {
     settings.tls = Some(crate::Tls::new());
     Ok(())
 }
 
-#[cfg(not(feature = "tls"))]
+#[cfg(not(any(feature = "tls", feature = "rustls")))]
 fn require_tls(_: &mut Settings) -> Result<()> {
-    Err(Error::config("rediss:// needs the `tls` feature of resp-client"))
+    Err(Error::config("rediss:// needs the feature `tls` or `rustls` of resp-client"))
 }
 
 fn decode(part: &str) -> Vec<u8> {
@@ -236,7 +236,7 @@ mod tests {
         }
         assert_eq!(settings("redis://cache?family=6").ip_version, Some(IpVersion::V6));
         assert_eq!(settings("redis://cache?health_check_interval=30").heartbeat.as_secs(), 30);
-        #[cfg(feature = "tls")]
+        #[cfg(any(feature = "tls", feature = "rustls"))]
         for url in
             ["rediss://a?ssl_cert_reqs=CERT_REQUIRED", "redis://a?ssl_cert_reqs=required&ssl=true"]
         {

@@ -144,8 +144,8 @@ fn readings_of_names(source: &Source) -> Vec<String> {
 #[test]
 fn a_requests_name_is_read_only_to_be_shown_or_sent() {
     let known = [
-        // For the tracing span.
-        "command/call.rs",
+        // For the tracing span and the user's hook.
+        "command/observation.rs",
         // To send the same command with another cursor.
         "dispatch/scan/cursors.rs",
         // The method itself, an error's text, and `Debug`.

@@ -17,6 +17,7 @@ mod hosts;
 #[path = "../support/isolation.rs"]
 mod isolation;
 mod keyspace;
+mod nodes;
 #[path = "../support/proxy.rs"]
 mod proxy;
 mod recovery;

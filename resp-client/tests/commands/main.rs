@@ -1,11 +1,13 @@
 //! The typed commands, against our server and the real ones, in RESP2 and RESP3.
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
+mod admin;
 mod arguments;
 mod batches;
 mod bitmaps;
 mod consumers;
 mod fields;
+mod generic;
 mod geo;
 mod hashes;
 mod keys;
@@ -27,3 +29,5 @@ mod strings;
 mod support;
 mod unfit;
 mod values;
+#[path = "../support/waiting.rs"]
+mod waiting;

@@ -1,10 +1,14 @@
 //! Ways to connect and log in, and what the client tells about itself.
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
-#[cfg(feature = "tls")]
+#[cfg(any(feature = "tls", feature = "rustls"))]
 #[path = "../support/certificate.rs"]
 mod certificate;
-#[cfg(feature = "tls")]
+#[cfg(all(feature = "rustls", target_os = "linux"))]
+#[allow(dead_code, reason = "it uses a part")]
+#[path = "../support/isolation.rs"]
+mod isolation;
+#[cfg(any(feature = "tls", feature = "rustls"))]
 mod tls;
 
 use std::io::Write;
@@ -96,11 +100,14 @@ async fn traces_name_commands_and_hold_no_secret() -> Result<()> {
     tracing_subscriber::fmt()
         .with_max_level(tracing::Level::TRACE)
         .with_span_events(tracing_subscriber::fmt::format::FmtSpan::CLOSE)
+        .with_ansi(false)
         .with_writer(move || writer.clone())
         .init();
 
-    let server = Server::builder().config("requirepass", "secret").start().unwrap();
-    let redis = Client::connect(format!("redis://:secret@{}", server.addr())).await?;
+    let ours = Server::builder().config("requirepass", "secret").start().unwrap();
+    let real = Kind::Redis8.builder().args(["--requirepass", "secret"]).start();
+    let address = real.as_ref().map_or(ours.addr(), |real| real.addr());
+    let redis = Client::connect(format!("redis://:secret@{address}")).await?;
     let set = redis.set("secret", "secret").nx();
     assert!(!format!("{set:?} {:?}", redis.pipeline([cmd::incr("secret")])).contains("secret"));
     set.await?;
@@ -108,8 +115,14 @@ async fn traces_name_commands_and_hold_no_secret() -> Result<()> {
     redis.pipeline([cmd::exists("secret")]).await?;
 
     let text = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
-    for expected in ["connected", r#"command{name="SET"}"#, r#"code="ERR""#, "pipeline{commands=1"]
-    {
+    for expected in [
+        "connected",
+        r#"command{name="SET" otel.name="SET" otel.kind="client" db.system.name="redis""#,
+        r#"db.operation.name="SET" db.namespace=0"#,
+        &format!(r#"server.address="127.0.0.1" server.port={}"#, address.port()),
+        r#"otel.status_code="ERROR" db.response.status_code="ERR" error.type="ERR""#,
+        r#"pipeline{commands=1 atomic=false db.operation.batch.size=1 otel.name="PIPELINE EXISTS""#,
+    ] {
         assert!(text.contains(expected), "no {expected} in {text}");
     }
     assert!(!text.contains("secret"), "{text}");

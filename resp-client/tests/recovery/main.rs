@@ -11,7 +11,9 @@ mod certificate;
 mod feeds;
 #[path = "../support/isolation.rs"]
 mod isolation;
+mod large_values;
 mod logins;
+mod monitoring;
 mod neighbours;
 mod other_runtimes;
 #[path = "../support/proxy.rs"]
@@ -19,6 +21,7 @@ mod proxy;
 mod readers;
 mod replication;
 mod rights;
+mod rotation;
 #[path = "../support/runtimes.rs"]
 mod runtimes;
 mod scans;

@@ -9,6 +9,8 @@ pub fn self_signed(subject: &str, name: &str) -> (Vec<u8>, Vec<u8>) {
         .args("req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
         .args("-keyout key -out crt".split(' '))
         .args(["-subj", subject, "-addext", &format!("subjectAltName={name}")])
+        // rustls takes no authority's certificate for a server's own.
+        .args(["-addext", "basicConstraints=critical,CA:FALSE"])
         .current_dir(&dir)
         .output()
         .expect("this test needs the openssl program");

@@ -19,8 +19,8 @@ static SCRIPT: Script = Script::new("return 1");
 
 /// `name(arguments) [options] [options];` is the command once for each chain of options.
 macro_rules! catalog {
-    ($($command:expr $(=> $([$($options:tt)+])+)?;)*) => {
-        pub(super) fn all() -> Vec<(&'static str, Request)> {
+    ($name:ident: $($command:expr $(=> $([$($options:tt)+])+)?;)*) => {
+        pub(super) fn $name() -> Vec<(&'static str, Request)> {
             let mut all = Vec::new();
             $(
                 let command = || $command;
@@ -35,7 +35,15 @@ macro_rules! catalog {
     };
 }
 
-catalog! {
+catalog! { valkey:
+    delifeq(K, 1); script_show("s"); commandlog_get::<()>(CommandLog::Slow, 1);
+    commandlog_len(CommandLog::LargeRequest); commandlog_reset(CommandLog::LargeReply);
+    cluster_flushslot(1) => [.in_background()] [.in_foreground()];
+    cluster_migrateslots([1..=2], "n"); cluster_getslotmigrations::<()>();
+    cluster_cancelslotmigrations();
+}
+
+catalog! { all:
     get::<()>(K); getdel::<()>(K); mget::<()>(KS); mset([(K, 1)]); msetnx([(K, 1)]); digest(K);
     set(K, 1) => [.nx().ttl(T)] [.xx().expire_at(AT)] [.if_eq(1).keep_ttl()] [.if_ne(1).get::<()>()]
         [.if_digest_eq("d")] [.if_digest_ne("d")];
@@ -191,4 +199,33 @@ catalog! {
     dbsize(); swapdb(0, 1); time(); save(); lastsave(); slowlog_get(1); slowlog_len();
     slowlog_reset(); config_get::<()>("*"); config_set(("name", 1)); config_resetstat();
     config_rewrite(); acl_whoami(); acl_users(); acl_setuser("u", "on"); acl_deluser("u");
+
+    acl_getuser::<()>("u"); acl_list(); acl_dryrun("u", "ping"); acl_log::<()>(1); acl_log_reset();
+    acl_load(); acl_save();
+    acl_cat() => [.commands_in("c")];
+    acl_genpass() => [.bits(8)];
+    bgrewriteaof(); module_list(); module_load("p", 1); module_unload("m");
+    module_loadex("p") => [.config("n", 1).args(1)];
+    memory_stats::<()>(); memory_doctor(); memory_malloc_stats(); memory_purge(); latency_latest();
+    latency_history("e"); latency_graph("e"); latency_doctor(); latency_histogram::<()>(());
+    latency_reset(()); command_count(); command_info::<()>("get"); command_docs::<()>("get");
+    command_getkeys::<()>("ping"); command_getkeysandflags::<()>("ping");
+    command_list() => [.matching("*")] [.category("c")] [.module("m")];
+    role(); replicaof("h", 1); replicaof_no_one(); failover_abort();
+    failover() => [.to("h", 1)] [.force_to("h", 1).wait_at_most(T)];
+
+    cluster_info(); cluster_nodes(); cluster_replicas("n"); cluster_shards::<()>(); cluster_myid();
+    cluster_links::<()>(); cluster_myshardid(); cluster_count_failure_reports("n");
+    cluster_keyslot("c"); cluster_countkeysinslot(1); cluster_getkeysinslot::<()>(1, 1);
+    cluster_slot_stats::<()>(1..=2); cluster_forget("n"); cluster_replicate("n");
+    cluster_slot_stats_by::<()>("key-count") => [.limit(1).asc()];
+    cluster_meet("h", 1) => [.bus_port(2)];
+    cluster_failover() => [.force()] [.takeover()];
+    cluster_addslots([1]); cluster_addslotsrange([1..=2]); cluster_delslots([1]);
+    cluster_delslotsrange([1..=2]); cluster_flushslots(); cluster_setslot(1, SlotState::Stable);
+    cluster_setslot(1, SlotState::Importing("n")); cluster_setslot(1, SlotState::Migrating("n"));
+    cluster_setslot(1, SlotState::Node("n")); cluster_migration_import([1..=2]);
+    cluster_migration_status::<()>(); cluster_migration_cancel("t"); cluster_bumpepoch();
+    cluster_set_config_epoch(1); cluster_saveconfig();
+    cluster_reset() => [.hard()];
 }

@@ -14,18 +14,34 @@ use serde::Deserialize;
 use crate::blocking::Client;
 use crate::declare::Request;
 
-/// The groups of which every command and option is there.
-const GROUPS: &str = "string bitmap generic hash list set sorted-set stream geo hyperloglog pubsub \
-    scripting transactions";
+/// Whole groups that are left out on purpose: arrays and vector sets, which `raw` reaches.
+const ABSENT_GROUPS: &str = "array module";
 
-/// Commands of those groups that have no declaration, beside the deprecated ones and `HELP`.
+/// Other commands that are, beside the deprecated ones and `HELP`.
 const ABSENT: &[(&str, &str)] = &[
     ("expire expireat expiretime ttl hexpire hexpireat hexpiretime httl", "sent in milliseconds"),
     ("multi exec discard watch unwatch", "`transaction` and `watch`"),
     ("subscribe psubscribe ssubscribe unsubscribe punsubscribe sunsubscribe", "`Subscription`"),
     ("eval eval_ro", "sent when a server lacks a `Script`"),
     ("script|debug", "it takes over the connection"),
-    ("pfdebug pfselftest xidmprecord", "internal to Redis"),
+    ("pfdebug pfselftest xidmprecord debug lolwut", "internal to Redis, or for fun"),
+    ("monitor", "`Monitor`"),
+    (
+        "auth hello select reset client|setname readonly readwrite asking",
+        "the `Builder`'s to choose",
+    ),
+    (
+        "client|caching client|tracking client|trackinginfo client|getredir client|reply \
+        client|no-evict client|no-touch client|setinfo client|capa client|import-source",
+        "modes of the connection that all callers share",
+    ),
+    (
+        "sync psync replconf restore-asking cluster|syncslots trimslots",
+        "servers send them each other",
+    ),
+    ("shutdown", "its success is a lost connection, which no reply type can say"),
+    ("hotkeys|get hotkeys|reset hotkeys|start hotkeys|stop", "a profiler that redis-cli drives"),
+    ("clusterscan", "`scan` covers a cluster of any version"),
 ];
 
 /// Options that no declaration sends, by command.
@@ -33,6 +49,7 @@ const UNSENT: &[(&str, &str, &str)] = &[
     ("set getex msetex increx hgetex hsetex", "EX EXAT", "sent in milliseconds"),
     ("geodist geosearch geosearchstore", "M KM FT MI", "a `Distance` is in metres"),
     ("bitcount bitpos", "BYTE", "the default"),
+    ("cluster|reset cluster|slot-stats", "SOFT DESC", "the default"),
     ("lcs", "WITHMATCHLEN", "a run is a range, which has its length"),
 ];
 
@@ -86,9 +103,16 @@ fn lists(list: &str, word: &str) -> bool {
 
 #[test]
 fn every_command_and_option_is_declared_and_none_is_made_up() {
-    let Some(oracle) = Oracle::start(Kind::Redis8) else { return };
-    let (catalog, mut sent) = (catalog::all(), BTreeMap::<_, BTreeSet<_>>::new());
-    for (_, request) in &catalog {
+    let Some(redis) = Oracle::start(Kind::Redis8) else { return };
+    assert_covers(&redis, &catalog::all());
+    let Some(mut valkey) = Oracle::start(Kind::Valkey9) else { return };
+    valkey.docs.retain(|name, _| !redis.docs.contains_key(name));
+    assert_covers(&valkey, &catalog::valkey());
+}
+
+fn assert_covers(oracle: &Oracle, catalog: &[(&str, Request)]) {
+    let mut sent = BTreeMap::<_, BTreeSet<_>>::new();
+    for (_, request) in catalog {
         let (name, words) = oracle.split(request);
         sent.entry(name).or_default().extend(words);
     }
@@ -99,7 +123,7 @@ fn every_command_and_option_is_declared_and_none_is_made_up() {
         let made_up = keywords.filter(|word| !tokens.contains(*word));
         faults.extend(made_up.map(|word| format!("{name} has no {word}")));
     }
-    for (name, doc) in oracle.docs.iter().filter(|(_, doc)| lists(GROUPS, &doc.group)) {
+    for (name, doc) in oracle.docs.iter().filter(|(_, doc)| !lists(ABSENT_GROUPS, &doc.group)) {
         let is_excused = ABSENT.iter().any(|(names, _)| lists(names, name))
             || name.ends_with("|help")
             || doc.doc_flags.iter().any(|flag| flag == "deprecated");
@@ -163,7 +187,9 @@ fn every_declaration_is_in_the_catalog_and_is_run_by_a_test() {
         String::from_iter(files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()))
     };
     let (declarations, tests) = (text_of("src/cmd"), text_of("tests/commands"));
-    let catalog = Vec::from_iter(catalog::all().iter().map(|(call, _)| *call)).join(" ");
+    let catalog =
+        Vec::from_iter(catalog::all().iter().chain(&catalog::valkey()).map(|(call, _)| *call))
+            .join(" ");
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect()
     }

@@ -15,16 +15,26 @@ const OTHER_SPREAD: &[(&str, Spread, &str)] = &[
     ("ping info function|stats", Spread::One, "the reply describes one server"),
     (
         "latency|doctor latency|graph latency|histogram latency|history latency|latest \
-        memory|doctor memory|malloc-stats memory|stats cluster|slot-stats \
+        memory|doctor memory|malloc-stats memory|stats \
         hotkeys|get hotkeys|reset hotkeys|start hotkeys|stop",
         Spread::One,
-        "likewise, and they have no declaration",
+        "likewise; `Client::run_on_all` asks each",
     ),
     (
         "config|set config|resetstat config|rewrite acl|setuser acl|deluser acl|load acl|save",
         Spread::Refused,
         "a node that is down, or joins later, would silently differ from the rest",
     ),
+    (
+        "module|load module|loadex module|unload replicaof failover cluster|addslots \
+        cluster|addslotsrange cluster|delslots cluster|delslotsrange cluster|flushslots \
+        cluster|setslot cluster|migration cluster|forget cluster|replicate cluster|failover \
+        cluster|reset cluster|bumpepoch cluster|set-config-epoch cluster|saveconfig",
+        Spread::Refused,
+        "it is for one node, which the caller must choose",
+    ),
+    ("cluster|countkeysinslot", Spread::Primaries(Merge::Sum), "other nodes would answer 0"),
+    ("cluster|getkeysinslot", Spread::Primaries(Merge::Concatenation), "likewise"),
     ("script|load script|flush", Spread::Primaries(Merge::Same), "replicas get a script's source"),
     ("pubsub|channels pubsub|shardchannels", Spread::AllNodes(Merge::Union), SUBSCRIBERS),
     ("pubsub|numsub pubsub|shardnumsub", Spread::AllNodes(Merge::SumByName), SUBSCRIBERS),

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::reply::Reply;
 use crate::request::args::Each;
 use crate::request::{Request, compose};
-use crate::topology::{CRC, SlotRange};
+use crate::topology::{SlotRange, crc16};
 
 /// Redis uses 14 of them for the slot, and the rest for the buckets of that slot's table.
 const NODE_BITS: u32 = 48;
@@ -117,9 +117,6 @@ fn primaries(ranges: &[SlotRange]) -> Vec<&Address> {
 
 /// It is never zero, and leaves room for the place of any primary.
 fn checksum(ranges: &[SlotRange]) -> u64 {
-    let mut checksum = CRC.digest();
-    for SlotRange { slots, primary, .. } in ranges {
-        checksum.update(format!("{} {primary}", slots.start()).as_bytes());
-    }
-    u64::from(checksum.finalize() >> 1) + 1
+    let layout = ranges.iter().map(|range| format!("{} {}", range.slots.start(), range.primary));
+    u64::from(crc16(String::from_iter(layout).as_bytes()) >> 1) + 1
 }

@@ -6,6 +6,7 @@
 
 mod calls;
 mod ledger;
+mod patterns;
 mod reads;
 mod streams;
 mod subscriptions;
@@ -34,7 +35,7 @@ use super::{millis, pick};
 /// Mishaps begin within this time.
 pub(super) const TROUBLED_TIME: Duration = Duration::from_secs(15);
 /// How many bits of a plan's `idle_work` mean something.
-pub(super) const KINDS_OF_WORK: u32 = calls::KINDS + 8;
+pub(super) const KINDS_OF_WORK: u32 = calls::KINDS + 9;
 
 /// Every mishap has ended by then.
 const CALM: Duration = TROUBLED_TIME.saturating_add(mishap::LONGEST);
@@ -69,7 +70,7 @@ pub(super) async fn run(world: World) -> Verdict {
     let mut work = FuturesUnordered::from_iter(
         (0..CALLERS).map(|number| check.make_calls(number).boxed_local()),
     );
-    let ongoing: [LocalBoxFuture<'_, Verdict>; 8] = [
+    let ongoing: [LocalBoxFuture<'_, Verdict>; 9] = [
         check.hear_channel().boxed_local(),
         check.hear_shard_channel().boxed_local(),
         check.hear_keyspace().boxed_local(),
@@ -78,6 +79,7 @@ pub(super) async fn run(world: World) -> Verdict {
         check.wait_for_ever().boxed_local(),
         check.scan().boxed_local(),
         check.read_foreign_writes().boxed_local(),
+        check.use_a_pattern().boxed_local(),
     ];
     let kinds = (calls::KINDS..).zip(ongoing);
     work.extend(kinds.filter(|(kind, _)| check.does(*kind)).map(|(_, work)| work));

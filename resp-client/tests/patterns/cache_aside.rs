@@ -1,0 +1,81 @@
+use std::future::{pending, ready};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use futures_util::future::try_join_all;
+use resp_client::patterns::CacheAside;
+use resp_client::{Error, ErrorKind, Result};
+
+use crate::clusters::alone_and_in_clusters;
+use crate::waiting::{promptly, soon};
+use crate::{SECOND, frozen, sendable};
+
+fn found(value: u32) -> impl Future<Output = Result<Option<u32>>> {
+    ready(Ok(Some(value)))
+}
+
+#[test]
+fn one_caller_loads_and_a_miss_is_remembered() {
+    alone_and_in_clusters(async |redis| {
+        let (cache, loads) = (CacheAside::new(&redis, SECOND * 600), AtomicU32::new(0));
+        let database = async |row: Option<u32>| {
+            loads.fetch_add(1, Ordering::Relaxed);
+            redis.ping().await.map(|()| row)
+        };
+        let readers = (0..30).map(|_| cache.get_or_load("tea", database(Some(300))));
+        assert_eq!(try_join_all(readers).await?, [Some(300); 30]);
+        for _ in 0..3 {
+            assert_eq!(cache.get_or_load("absent", database(None)).await?, None);
+        }
+        assert_eq!(loads.into_inner(), 2);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_load_that_is_overtaken_fails_or_no_longer_fits_is_not_served() {
+    alone_and_in_clusters(async |redis| {
+        let cache = CacheAside::new(&redis, SECOND * 600).patience(SECOND * 600);
+        let overtaken = async { cache.invalidate("tea").await.map(|()| Some(1)) };
+        assert_eq!(cache.get_or_load("tea", overtaken).await?, Some(1));
+        let failing =
+            ready(Err::<Option<u32>, _>(Error::new(ErrorKind::Io, "the database is down")));
+        assert_eq!(cache.get_or_load("tea", failing).await.unwrap_err().kind(), ErrorKind::Io);
+        let next = sendable(cache.get_or_load("tea", found(2)));
+        assert_eq!(promptly("the mark is gone", next).await?, Some(2));
+        assert_eq!(cache.get_or_load("tea", found(3)).await?, Some(2));
+
+        for loaded in ["new type", "not loaded"] {
+            let text = cache.get_or_load("tea", ready(Result::<_>::Ok(Some(loaded.to_owned()))));
+            assert_eq!(text.await?.unwrap(), "new type");
+        }
+        Ok(())
+    });
+}
+
+#[tokio::test]
+async fn a_loader_that_hangs_holds_others_up_only_for_their_patience() -> Result<()> {
+    let (_server, redis) = frozen().await;
+    let cache = CacheAside::new(&redis, SECOND * 600).patience(SECOND / 5);
+    let hanging = cache.clone();
+    tokio::spawn(async move { hanging.get_or_load::<u32, Error>("k", pending()).await });
+    soon("it is marked", async || redis.exists("k").await.unwrap()).await;
+    assert_eq!(promptly("it loads by itself", cache.get_or_load("k", found(1))).await?, Some(1));
+    Ok(())
+}
+
+#[tokio::test]
+async fn values_expire_at_different_times_and_misses_sooner() -> Result<()> {
+    let (server, redis) = frozen().await;
+    let cache = CacheAside::new(&redis, SECOND * 600);
+    for key in 0..200 {
+        cache.get_or_load(key, found(key)).await?;
+    }
+    cache.get_or_load::<u32, Error>("absent", ready(Ok(None))).await?;
+    let mut left = Vec::new();
+    for pause in [0, 60, 540, 61] {
+        server.clock().advance(SECOND * pause);
+        left.push(redis.keys::<Vec<String>>("*").await?.len());
+    }
+    assert!(matches!(left[..], [201, 200, 1..200, 0]), "{left:?}");
+    Ok(())
+}
