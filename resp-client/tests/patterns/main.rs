@@ -5,6 +5,7 @@
 mod cache_aside;
 #[path = "../support/clusters.rs"]
 mod clusters;
+mod format;
 mod hash;
 mod lock;
 mod queue;

@@ -63,7 +63,8 @@ async fn a_transfer_that_fails_says_why_and_changes_nothing() {
         assert_ne!(huge.outcome(), Outcome::Unknown, "{huge}");
         assert_eq!(redis.get::<String>("k").await.unwrap(), "old");
 
-        let broken = redis.get_into("k", duplex(1).0).await.unwrap_err();
+        let (unread, _) = duplex(1);
+        let broken = redis.get_into("k", unread).await.unwrap_err();
         assert_eq!((broken.kind(), broken.outcome()), (ErrorKind::Io, Outcome::Ran));
         assert_eq!(redis.get_into("missing", sink()).await.unwrap(), None);
         redis.set_from("empty", repeat(0), 0).await.unwrap();

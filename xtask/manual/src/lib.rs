@@ -22,6 +22,8 @@ pages! {
     data_structures: "docs/data-structures.md",
     deployment: "docs/deployment.md",
     fuzzing: "docs/fuzzing.md",
+    patterns: "docs/patterns.md",
+    production: "docs/production.md",
     performance: "docs/performance.md",
     scaling: "docs/scaling.md",
     recipes: "docs/recipes.md",
