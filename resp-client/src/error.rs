@@ -31,6 +31,7 @@ struct Details {
     reply: Option<Arc<Value>>,
     /// The stream entry within the reply that did not fit.
     entry: Option<Arc<Value>>,
+    deliveries: Option<u64>,
 }
 
 /// The cause of an [`Error`].
@@ -156,6 +157,7 @@ impl Error {
             source,
             reply,
             entry,
+            deliveries: None,
         }))
     }
 
@@ -213,8 +215,13 @@ impl Error {
         self
     }
 
-    pub(crate) fn entry_value(&self) -> Option<&Value> {
-        self.0.entry.as_deref()
+    pub(crate) fn set_deliveries(&mut self, count: u64) {
+        self.0.deliveries = Some(count);
+    }
+
+    /// With the count of deliveries that a consumer has found out.
+    pub(crate) fn entry_value(&self) -> Option<(&Value, Option<u64>)> {
+        Some((self.0.entry.as_deref()?, self.0.deliveries))
     }
 
     /// Names the command, unless one is named already.

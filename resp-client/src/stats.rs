@@ -14,7 +14,7 @@ pub struct Stats {
     pub retries: u64,
     /// Commands and pipelines whose deadline passed on a connection.
     pub timeouts: u64,
-    /// Commands and pipelines that gave their caller an error, of whatever kind.
+    /// Errors that commands and pipelines gave their callers, of whatever kind.
     pub errors: u64,
     /// How often a connection was lent to a blocking command or a `watch`.
     pub leases: u64,

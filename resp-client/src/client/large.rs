@@ -20,7 +20,9 @@ use crate::request::{Properties, Request};
 /// # Large values
 ///
 /// Each of these takes a connection of its own and about 512 KiB of memory, whatever the value's
-/// size. The client's timeout holds for each piece and not for the whole.
+/// size. The client's timeout holds for each piece and not for the whole. The connection counts
+/// toward [`max_leases`](crate::Builder::max_leases) as a blocking command's does, and
+/// [`close`](Self::close) neither waits for a transfer that has begun nor ends it.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {

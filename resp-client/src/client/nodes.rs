@@ -91,13 +91,7 @@ impl Client {
     /// If one of them refuses, or does not answer within the timeout.
     pub async fn monitor(&self) -> Result<Monitor> {
         let primaries = self.nodes().await?.into_iter().filter(Node::is_primary);
-        self.monitor_at(primaries.map(|node| node.address).collect()).await
-    }
-
-    async fn monitor_at(&self, nodes: Vec<Address>) -> Result<Monitor> {
-        let mut states = self.state_changes();
-        Monitor::open(&self.0.hub, nodes, async move { while states.next().await.is_some() {} })
-            .await
+        Monitor::open(&self.0.hub, primaries.map(|node| node.address).collect()).await
     }
 }
 
@@ -138,7 +132,7 @@ impl Node {
     ///
     /// If it refuses, or does not answer within the timeout.
     pub async fn monitor(&self) -> Result<Monitor> {
-        self.client.monitor_at(vec![self.address.clone()]).await
+        Monitor::open(&self.client.0.hub, vec![self.address.clone()]).await
     }
 }
 

@@ -15,7 +15,7 @@ use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::reply::Reply;
 use crate::request::Request;
 use crate::session::Replies;
-use crate::stats::Counters;
+use crate::stats::{Counter, Counters};
 
 /// Commands that go out in one piece. Awaiting it gives their replies, or the first error.
 #[must_use = "a pipeline does nothing until it is awaited"]
@@ -30,8 +30,6 @@ pub(crate) struct Plan {
     requests: Vec<Request>,
     atomic: bool,
     timeout: Option<Duration>,
-    /// Its client's, once it has been sent.
-    counters: Option<Arc<Counters>>,
 }
 
 impl<D, On> Pipeline<D, On> {
@@ -40,7 +38,7 @@ impl<D, On> Pipeline<D, On> {
         let mut requests = Vec::from_iter(bracket("MULTI"));
         let decoders = commands.split(&mut requests);
         requests.extend(bracket("EXEC"));
-        Self { plan: Plan { requests, atomic, timeout: None, counters: None }, decoders, on }
+        Self { plan: Plan { requests, atomic, timeout: None }, decoders, on }
     }
 
     /// Gives a `Result` for each command, so that one error does not hide the other replies.
@@ -78,10 +76,10 @@ impl Plan {
         usize::from(self.atomic)..self.requests.len() - usize::from(self.atomic)
     }
 
-    pub(crate) async fn send(mut self, route: Route<'_>) -> Result<(Self, Replies)> {
+    pub(crate) async fn send(mut self, route: Route<'_>) -> Result<Sent> {
         let counters = &route.shared().counters;
         let replies = self.exchange(route).await.inspect_err(|_| counters.errors.add(1))?;
-        Ok((Self { counters: Some(counters.clone()), ..self }, replies))
+        Ok((self, replies, counters.clone()))
     }
 
     async fn exchange(&mut self, route: Route<'_>) -> Result<Replies> {
@@ -131,18 +129,26 @@ impl Plan {
         all.filter(|(request, _)| !request.is_idle()).map(|(_, error)| error).collect()
     }
 
-    fn decode<D: Decoders>(&self, decoders: D, replies: &Replies) -> Result<D::Replies> {
+    fn decode<D: Decoders>(
+        &self,
+        decoders: D,
+        replies: &Replies,
+        errors: &Counter,
+    ) -> Result<D::Replies> {
         let requests = &self.requests[self.commands()];
         if !self.atomic {
             let all =
                 replies.iter().map(|reply| reply.as_ref().map(Reply::new).map_err(Error::clone));
             return decoders
-                .replies(&mut Answers { requests: requests.iter(), replies: all })
+                .replies(&mut Answers { requests: requests.iter(), replies: all, errors })
                 .map_err(|error| failed_as_a_whole(error, replies));
         }
         let executed = self.executed(replies)?;
-        let answers =
-            &mut Answers { requests: requests.iter(), replies: executed.elements()?.map(Ok) };
+        let answers = &mut Answers {
+            requests: requests.iter(),
+            replies: executed.elements()?.map(Ok),
+            errors,
+        };
         let ran = |error: Error| error.with_outcome(Outcome::Ran).with_reply(executed.to_value());
         decoders.replies(answers).map_err(ran)
     }
@@ -171,7 +177,9 @@ impl Plan {
     }
 }
 
-type Sending<'a> = Pin<Box<dyn Future<Output = Result<(Plan, Replies)>> + Send + 'a>>;
+/// With the counters of its client.
+type Sent = (Plan, Replies, Arc<Counters>);
+type Sending<'a> = Pin<Box<dyn Future<Output = Result<Sent>> + Send + 'a>>;
 
 /// A pipeline or a transaction under way. Dropping it is always safe.
 #[must_use = "a pipeline does nothing until it is awaited"]
@@ -199,9 +207,9 @@ impl<D: Decoders> Future for PipelineFuture<'_, D> {
         let ended = || Error::invalid("polled after it had ended");
         let sent = ready!(self.0.as_mut().ok_or_else(ended)?.0.as_mut().poll(cx));
         let (_, decoders) = self.0.take().ok_or_else(ended)?;
-        let (plan, replies) = sent?;
-        let count = |_: &Error| plan.counters.iter().for_each(|it| it.errors.add(1));
-        Poll::Ready(plan.decode(decoders, &replies).inspect_err(count))
+        let (plan, replies, counters) = sent?;
+        let errors = &counters.errors;
+        Poll::Ready(plan.decode(decoders, &replies, errors).inspect_err(|_| errors.add(1)))
     }
 }
 

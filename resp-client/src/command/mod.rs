@@ -76,6 +76,14 @@ impl<R, On> Cmd<R, On> {
     }
 }
 
+impl<R> Cmd<R> {
+    /// Keeps a read away from replicas, which may lag.
+    pub(crate) fn on_primary(mut self) -> Self {
+        self.request.properties = self.request.properties.primary_only();
+        self
+    }
+}
+
 /// What [`commands!`](crate::commands) expands to.
 #[doc(hidden)]
 impl<R> Cmd<R> {

@@ -91,7 +91,7 @@ impl Observation {
 
     /// Takes the error of each command that was sent, or `None` for its success.
     #[cold]
-    pub(crate) fn end(mut self: Box<Self>, errors: impl IntoIterator<Item = Option<Error>>) {
+    pub(crate) fn end(mut self, errors: impl IntoIterator<Item = Option<Error>>) {
         let errors = Vec::from_iter(errors);
         if let Some(error) = errors.iter().flatten().next() {
             self.record_failure(error);

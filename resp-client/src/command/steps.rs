@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::reply::{Decode, Reply};
 use crate::request::Request;
 use crate::request::args::{Each, for_tuples};
+use crate::stats::Counter;
 
 /// Commands to send together: a tuple of up to 12, or any iterator of commands or of such tuples.
 ///
@@ -28,6 +29,8 @@ pub trait Batch<M> {
 pub struct Answers<'a, I> {
     pub(super) requests: std::slice::Iter<'a, Request>,
     pub(super) replies: I,
+    /// Counts the failures that are given to the caller one by one.
+    pub(super) errors: &'a Counter,
 }
 
 pub trait Source<'a>: Iterator<Item = Result<Reply<'a>>> {}
@@ -84,7 +87,7 @@ impl<R> Decoders for Decoder<R> {
 
     #[inline]
     fn results<'a>(self, answers: &mut Answers<'a, impl Source<'a>>) -> Result<R> {
-        answers.read(self.0)
+        answers.read(self.0).inspect_err(|_| answers.errors.add(1))
     }
 }
 

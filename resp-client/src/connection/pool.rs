@@ -38,8 +38,8 @@ impl Pool {
         Arc::new(Self { blueprint, permits, stock: Mutex::default() })
     }
 
-    /// A new connection may still be connecting.
-    pub(crate) async fn lease(self: &Arc<Self>, deadline: Instant) -> Result<Lease> {
+    /// The right to one more connection.
+    pub(crate) async fn permit(&self, deadline: Instant) -> Result<OwnedSemaphorePermit> {
         let shared = &self.blueprint.shared;
         // Waiting for a free connection must not use up the command's blocking timeout.
         let deadline = deadline.min(shared.env.deadline(shared.settings.timeout));
@@ -48,10 +48,14 @@ impl Pool {
         let permit = permit.ok_or_else(|| {
             Error::new(ErrorKind::Timeout, "timed out while all of `max_leases` were in use")
         })?;
+        permit.map_err(|_| lock(&self.stock).ended.clone().unwrap_or_else(Error::closed))
+    }
+
+    /// A new connection may still be connecting.
+    pub(crate) async fn lease(self: &Arc<Self>, deadline: Instant) -> Result<Lease> {
+        let (permit, shared) = (self.permit(deadline).await?, &self.blueprint.shared);
         let mut stock = lock(&self.stock);
-        let (Ok(permit), None) = (permit, &stock.ended) else {
-            return Err(stock.ended.clone().unwrap_or_else(Error::closed));
-        };
+        stock.ended.clone().map_or(Ok(()), Err)?;
         let mut idle = std::iter::from_fn(|| stock.idle.pop_back());
         let connection = idle.find(|it| it.update(|session| session.expire_if_idle(None)));
         let connection = connection.unwrap_or_else(|| Connection::open(self.blueprint.clone()));

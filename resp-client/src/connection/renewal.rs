@@ -10,10 +10,10 @@ use std::time::Duration;
 use super::State;
 use super::link::Link;
 use crate::environment::{BoxFuture, lock};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::recovery::backoff;
 use crate::request::FOREVER;
-use crate::session::{Answer, CallId, Terms};
+use crate::session::{Answer, CallId, OnSilence, Terms};
 use crate::settings::Login;
 
 /// Keeps a source that gives the same old token again from being asked without a pause.
@@ -75,12 +75,14 @@ async fn log_in(state: &State) -> Result<Option<Duration>> {
         sent.1 = None;
         answer.into()
     });
+    let may_block = state.blueprint.policy.on_silence == OnSilence::AwaitCaller;
     match answer.await {
         Ok(Answer::One(reply)) => {
             reply.frame().as_error().map_or(Ok(credentials.lifetime), |it| Err(Error::server(it)))
         }
         // It stands behind a blocking command, and runs as soon as that ends.
-        Ok(Answer::Many(_)) | Err(_) => Ok(credentials.lifetime),
+        Err(error) if error.outcome() == Outcome::Unknown && may_block => Ok(credentials.lifetime),
+        answer => answer.map(|_| credentials.lifetime),
     }
 }
 

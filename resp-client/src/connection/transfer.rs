@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use resp_codec::{Encoder, OwnedFrame, Protocol};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::Blueprint;
 use super::link::lost;
@@ -22,12 +23,13 @@ const LONGEST_LINE: u64 = 64 << 10;
 pub(crate) struct Transfer {
     stream: BufReader<Box<dyn Stream>>,
     shared: Arc<Shared>,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl Transfer {
-    pub(crate) async fn open(blueprint: &Blueprint) -> Result<Self> {
+    pub(crate) async fn open(blueprint: &Blueprint, permit: OwnedSemaphorePermit) -> Result<Self> {
         let stream = BufReader::with_capacity(PIECE, blueprint.dial().await?.stream);
-        Ok(Self { stream, shared: blueprint.shared.clone() })
+        Ok(Self { stream, shared: blueprint.shared.clone(), _permit: permit })
     }
 
     /// Sends requests, of which only the last may have a string for its reply. That reply is given

@@ -90,6 +90,12 @@ impl Exchange<'_> {
         for request in self.requests.iter().filter(|it| !is_spread || spread::stays_whole(it)) {
             request.note_node(node.address());
         }
+        // A connection of its own would wait to find out what the shared one knows already.
+        if self.dispatcher.shared.settings.fails_fast
+            && let Some(outage) = node.commands.inspect(Session::outage)
+        {
+            return Sent { origin: Some(origin), replies: Err(outage), lease };
+        }
         let replies = match self.lane {
             Lane::Shared | Lane::Chosen if !blocks => self.send(&node.commands, Vec::new()).await,
             Lane::Pinned(lease) if !blocks => self.send(lease, Vec::new()).await,
@@ -107,7 +113,7 @@ impl Exchange<'_> {
 
     async fn transfer(self, node: &Node, kept: &Mutex<Option<Transfer>>) -> Result<Replies> {
         let begin = async {
-            let mut transfer = node.transfer().await?;
+            let mut transfer = node.transfer(self.deadline).await?;
             let replies = transfer.exchange(self.requests).await?;
             *lock(kept) = Some(transfer);
             Ok(replies)

@@ -180,7 +180,13 @@ impl Dispatcher {
         let mut delivery = Delivery::new(self, Lane::Subscriber(sink), deadline, vec![part]);
         delivery.run().await;
         let reply = delivery.into_replies().pop().map(success).transpose()?;
-        Ok(reply.is_some())
+        match reply {
+            Some(reply) if reply.frame().elements().is_none() => {
+                Err(Error::new(ErrorKind::Protocol, "the reply is no confirmation")
+                    .with_outcome(Outcome::Unknown))
+            }
+            reply => Ok(reply.is_some()),
+        }
     }
 
     /// Waits until some primary is known.

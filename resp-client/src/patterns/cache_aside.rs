@@ -93,15 +93,16 @@ impl CacheAside {
     ///
     /// # Errors
     ///
-    /// Those of `load`, which are not cached, and the client's if the cache cannot be read. A
-    /// value that was loaded is returned even if it cannot be stored.
+    /// Those of `load`, which are not cached, and the client's if the cache cannot be read. If it
+    /// only cannot be written, the value is loaded and returned all the same.
     pub async fn get_or_load<T: Serialize + FromReply, E: From<Error>>(
         &self,
         key: impl Arg,
         load: impl IntoFuture<Output = Result<Option<T>, E>>,
     ) -> Result<Option<T>, E> {
         let (redis, env) = (&self.redis, &self.redis.shared().env);
-        let mut entry = redis.get::<Option<Bytes>>(&key).await?;
+        // A replica may not have seen the last invalidation yet.
+        let mut entry = redis.run(cmd::get::<Option<Bytes>>(&key).into_cmd().on_primary()).await?;
         let (mark, lease) = (format!("{LOADING}{}", unique_id(redis)), self.patience / 2);
         let (deadline, mut looks) = (env.deadline(self.patience), 0);
         let mut hold = loop {
@@ -120,9 +121,11 @@ impl CacheAside {
             let mut hold = Hold::new(redis, Some(cmd::eval(&UNMARK, &key, &mark).into_cmd()));
             let asked = env.now();
             let claim = redis.eval(&CLAIM, &key, (&mark, Millis(lease), unfit.into_iter()));
-            (entry, looks) = (claim.await?, looks + 1);
+            // A server that is full or read-only must not take the application down with it.
+            let Ok(claimed) = claim.await.inspect_err(warn) else { return load.await };
+            (entry, looks) = (claimed, looks + 1);
             if entry.is_none() {
-                hold.keep(
+                hold.keep_until_refused(
                     asked,
                     lease,
                     cmd::eval(&SET_IF_MARKED, &key, (&mark, &mark, Millis(lease))),
@@ -143,11 +146,8 @@ impl CacheAside {
                 redis.eval(&SET_IF_MARKED, &key, (&mark, "", Millis(self.miss_ttl.mul_f64(jitter))))
             }
         };
-        match store.idempotent().await {
-            Ok(_) => hold.release = None,
-            Err(error) => {
-                tracing::warn!(kind = ?error.kind(), code = error.code(), "cannot cache a value")
-            }
+        if store.idempotent().await.inspect_err(warn).is_ok() {
+            hold.release = None;
         }
         Ok(value)
     }
@@ -161,4 +161,8 @@ impl CacheAside {
         let delete = self.redis.del(key).idempotent();
         async { delete.await.map(drop) }
     }
+}
+
+fn warn(error: &Error) {
+    tracing::warn!(kind = ?error.kind(), code = error.code(), "cannot write to the cache");
 }

@@ -5,15 +5,17 @@ use serde::Serialize;
 use crate::declare::Fields;
 use crate::{Arg, Cmd, Command, Script, cmd};
 
-/// Redis does not undo a script that fails, so `HLEN` refuses a key of another type first.
+/// It sets before it deletes. While a slot moves, its old node refuses a key that has gone missing,
+/// even half way through a script.
 static REPLACE: Script = Script::new(
-    "redis.call('HLEN', KEYS[1])
-     local ttl = redis.call('PTTL', KEYS[1])
-     redis.call('DEL', KEYS[1])
+    "local old, is_new = redis.call('HKEYS', KEYS[1]), {}
      for first = 1, #ARGV, 2000 do
          redis.call('HSET', KEYS[1], unpack(ARGV, first, math.min(first + 1999, #ARGV)))
      end
-     if ttl >= 0 then redis.call('PEXPIRE', KEYS[1], string.format('%.0f', ttl)) end",
+     for place = 1, #ARGV, 2 do is_new[ARGV[place]] = true end
+     for _, field in ipairs(old) do
+         if not is_new[field] then redis.call('HDEL', KEYS[1], field) end
+     end",
 );
 
 /// Makes a hash hold just these fields, in one step. Unlike with [`hset`](cmd::hset), a field that

@@ -24,6 +24,13 @@ struct Term {
     ended: Notify,
 }
 
+#[derive(Clone, Copy)]
+struct Pace {
+    ttl: Duration,
+    /// How long it counts as held after a renewal was sent.
+    sure_for: Duration,
+}
+
 impl Hold {
     pub(super) fn new(redis: &Client, release: Option<Cmd<bool>>) -> Self {
         let term = Term { redis: redis.clone(), end: Mutex::default(), ended: Notify::new() };
@@ -34,16 +41,32 @@ impl Hold {
         &self.term.redis
     }
 
-    /// Starts to renew what was granted for `ttl`, by a command that was sent at `asked`.
+    /// Starts to renew what was granted for `ttl`, by a command that was sent at `asked`. It counts
+    /// as lost once the server may have let it go.
     pub(super) fn keep(
         &mut self,
         asked: Instant,
         ttl: Duration,
         renew: impl Command<Reply = bool>,
     ) {
-        *lock(&self.term.end) = Some(sure_until(asked, ttl));
-        let renew = renew.into_cmd().idempotent().timeout(ttl / 3);
-        let work = self.term.clone().renew(asked, ttl, renew);
+        // The server's clock may run a little faster than ours.
+        self.start(asked, Pace { ttl, sure_for: ttl - ttl / 100 }, renew.into_cmd());
+    }
+
+    /// As [`Self::keep`], and goes on through any outage, until the server says that it is lost.
+    #[cfg(feature = "json")]
+    pub(super) fn keep_until_refused(
+        &mut self,
+        asked: Instant,
+        ttl: Duration,
+        renew: impl Command<Reply = bool>,
+    ) {
+        self.start(asked, Pace { ttl, sure_for: crate::request::FOREVER }, renew.into_cmd());
+    }
+
+    fn start(&mut self, asked: Instant, pace: Pace, renew: Cmd<bool>) {
+        *lock(&self.term.end) = Some(asked + pace.sure_for);
+        let work = self.term.clone().renew(asked, pace, renew.idempotent().timeout(pace.ttl / 3));
         self.renewal = Some(self.redis().shared().env.tasks.spawn(work));
     }
 
@@ -79,14 +102,15 @@ impl Term {
         *end
     }
 
-    async fn renew(self: Arc<Self>, asked: Instant, ttl: Duration, command: Cmd<bool>) {
+    async fn renew(self: Arc<Self>, asked: Instant, pace: Pace, command: Cmd<bool>) {
+        let Pace { ttl, sure_for } = pace;
         let (env, mut due) = (&self.redis.shared().env, asked + ttl / 3);
         loop {
             env.sleep_until(due).await;
             let (Some(end), asked) = (self.end(), env.now()) else { break };
             due = match env.until(end, self.redis.run(command.clone()).into_future()).await {
                 Some(Ok(true)) if self.end().is_some() => {
-                    lock(&self.end).iter_mut().for_each(|end| *end = sure_until(asked, ttl));
+                    lock(&self.end).iter_mut().for_each(|end| *end = asked + sure_for);
                     asked + ttl / 3
                 }
                 Some(Err(error)) if error.kind() != ErrorKind::Closed => asked + ttl / 10,
@@ -96,9 +120,4 @@ impl Term {
         *lock(&self.end) = None;
         self.ended.notify_waiters();
     }
-}
-
-/// The server's clock may run a little faster than ours.
-fn sure_until(asked: Instant, ttl: Duration) -> Instant {
-    asked + (ttl - ttl / 100)
 }

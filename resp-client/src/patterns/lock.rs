@@ -61,9 +61,11 @@ static RELEASE: Script = Script::new(
 ///
 /// # In a failover
 ///
-/// A new primary that lacks the lock grants it to a second owner. The first learns of that at its
-/// next renewal, within a third of the [`ttl`](Self::ttl). An owner whose process is paused learns
-/// late too. Where two owners would corrupt data, have the store that holds the data turn away any
+/// A new primary that lacks the lock grants it to a second owner. The first learns of that when a
+/// renewal reaches the new primary, or when none has succeeded for a whole [`ttl`](Self::ttl). An
+/// owner whose process is paused learns late too.
+///
+/// Where two owners would corrupt data, have the store that holds the data turn away any
 /// write whose [fencing token](LockGuard::fencing_token) is lower than one that it has seen.
 #[derive(Clone)]
 #[must_use]
@@ -123,8 +125,9 @@ impl Lock {
     }
 }
 
-/// A [`Lock`] that is held, and renewed in the background. Dropping it sends the release, without
-/// waiting to hear that it has arrived.
+/// A [`Lock`] that is held, and renewed in the background. Dropping it sends the release once,
+/// without waiting. If that does not arrive, as when the program ends, the lock ends with its time
+/// to live. [`release`](Self::release) makes sure.
 #[must_use = "dropping it releases the lock"]
 pub struct LockGuard {
     hold: Hold,

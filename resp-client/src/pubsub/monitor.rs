@@ -20,7 +20,7 @@ use crate::request::Request;
 /// A `Stream` of the commands that servers run, from [`Client::monitor`](crate::Client::monitor).
 ///
 /// It holds as much as a subscription does, and yields a [`Gap`] if more is unread. When a
-/// connection is lost, it yields [`Gap::Unsubscribed`] with that server's address, and ends.
+/// connection is lost or the client is closed, it yields [`Gap::Unsubscribed`] with that server's address, and ends.
 #[must_use = "dropping it ends the monitoring"]
 pub struct Monitor(BoxStream<'static, Result<Monitored, Gap>>);
 
@@ -41,12 +41,7 @@ pub struct Monitored {
 }
 
 impl Monitor {
-    /// It ends when `closed` does.
-    pub(crate) async fn open(
-        hub: &Hub,
-        nodes: Vec<Address>,
-        closed: impl Future<Output = ()> + Send + 'static,
-    ) -> Result<Self> {
+    pub(crate) async fn open(hub: &Hub, nodes: Vec<Address>) -> Result<Self> {
         let (inbox, shared) = (hub.new_inbox(), &hub.dispatcher.shared);
         let (deadline, mut connections) =
             (shared.env.deadline(shared.settings.timeout), Vec::new());
@@ -54,7 +49,7 @@ impl Monitor {
             let gone = || Error::new(ErrorKind::Connection, format_args!("{address} has left"));
             let node = hub.dispatcher.topology.member(&address).ok_or_else(gone)?;
             let sink = Lines { inbox: inbox.clone(), node: address.to_string().into() };
-            let connection = node.listener(Arc::new(sink));
+            let connection = node.listener(Arc::new(sink))?;
             connection.ask(&Request::of("MONITOR"), deadline).await?;
             connections.push(connection);
         }
@@ -67,7 +62,7 @@ impl Monitor {
         });
         let entries =
             lines.map(|line| line.and_then(|it| Monitored::parse(&it).ok_or(Gap::Lagged(1))));
-        Ok(Self(Box::pin(entries.take_until(closed))))
+        Ok(Self(Box::pin(entries)))
     }
 
     /// The next command, as the `Stream` gives it. Dropping the future loses none.

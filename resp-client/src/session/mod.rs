@@ -157,12 +157,16 @@ impl Session {
         Ok(self.calls.submit(request, terms, Some(waker)))
     }
 
+    /// Why calls fail at once, while they do.
+    pub(crate) fn outage(&self) -> Option<Error> {
+        self.down.clone().filter(|_| self.is_refusing)
+    }
+
     #[cold]
     fn refusal(&self) -> Error {
         let waiting = self.calls.waiting;
         let full = || Error::new(ErrorKind::QueueFull, format!("{waiting} commands wait already"));
-        let down = || self.down.clone().filter(|_| self.is_refusing);
-        self.ended.clone().or_else(down).unwrap_or_else(full)
+        self.ended.clone().or_else(|| self.outage()).unwrap_or_else(full)
     }
 
     /// Sends a request whose reply nobody wants, unless the last link has been lost.

@@ -184,7 +184,7 @@ impl<T: FromReply> Feed<T> {
         }
         let read = cmd::xreadgroup::<(), ()>(key, group, consumer).count(self.batch);
         let mut batch = self.run(read.block(wait), Batch::of_stream).await?;
-        batch.entries.iter_mut().flatten().for_each(|entry| entry.deliveries = Some(0));
+        batch.entries.iter_mut().for_each(|entry| set_deliveries(entry, 0));
         if self.strays_until > Some(now) && self.has_pending_besides(batch.entries.len()).await? {
             // The batch is pending too, so it comes again in its place among the others.
             self.has_all_pending = false;
@@ -197,13 +197,19 @@ impl<T: FromReply> Feed<T> {
     async fn count_deliveries(&self, entries: &mut Page<StreamEntry<T>>) -> Result<()> {
         let [key, group, _] = self.names.clone()?;
         let ask = |id| on_primary(cmd::xpending_range(&key, &group, id..=id, 1));
-        let questions = Vec::from_iter(entries.iter().flatten().map(|entry| ask(entry.id)));
+        let id_of = |entry: &Result<StreamEntry<T>>| match entry {
+            Ok(entry) => Some(entry.id),
+            Err(unfit) => unfit.stream_entry().map(|entry| entry.id),
+        };
+        let questions = Vec::from_iter(entries.iter().map(|it| ask(id_of(it).unwrap_or_default())));
         let answers = match self.client.pipeline(questions).await {
             Err(error) if error.code() == Some("NOPERM") => return Ok(()),
             answers => answers?,
         };
-        for (entry, pending) in entries.iter_mut().flatten().zip(answers) {
-            entry.deliveries = pending.first().map(|it| it.deliveries.saturating_sub(1));
+        for (entry, pending) in entries.iter_mut().zip(answers) {
+            if let Some(pending) = pending.first() {
+                set_deliveries(entry, pending.deliveries.saturating_sub(1));
+            }
         }
         Ok(())
     }
@@ -238,8 +244,14 @@ impl<T: FromReply> Feed<T> {
     }
 }
 
+/// An entry that does not fit its type needs the count most, to be given up in the end.
+fn set_deliveries<T>(entry: &mut Result<StreamEntry<T>>, count: u64) {
+    match entry {
+        Ok(entry) => entry.deliveries = Some(count),
+        Err(unfit) => unfit.set_deliveries(count),
+    }
+}
+
 fn on_primary<C: Command>(command: C) -> Cmd<C::Reply> {
-    let mut command = command.into_cmd();
-    command.request.properties = command.request.properties.primary_only();
-    command
+    command.into_cmd().on_primary()
 }

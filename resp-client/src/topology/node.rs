@@ -1,8 +1,8 @@
 //! One server in one role, and the client's connections to it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
@@ -48,6 +48,7 @@ pub(crate) struct Node {
 struct Extras {
     subscriber: Option<Connection>,
     prober: Option<Connection>,
+    listeners: Vec<Weak<Connection>>,
     ended: Option<Error>,
 }
 
@@ -150,21 +151,21 @@ impl Node {
     }
 
     /// A link for one large string.
-    pub(crate) async fn transfer(&self) -> Result<Transfer> {
-        let ended = lock(&self.extras).ended.clone();
-        ended.map_or(Ok(()), Err)?;
-        Transfer::open(&self.blueprint).await
+    pub(crate) async fn transfer(&self, deadline: Instant) -> Result<Transfer> {
+        Transfer::open(&self.blueprint, self.blocking.permit(deadline).await?).await
     }
 
     /// A connection that ends with its first link, and gives `sink` all that the server says.
-    pub(crate) fn listener(&self, sink: Arc<dyn Sink>) -> Connection {
+    pub(crate) fn listener(&self, sink: Arc<dyn Sink>) -> Result<Arc<Connection>> {
+        let mut extras = lock(&self.extras);
+        extras.ended.clone().map_or(Ok(()), Err)?;
         let on_silence = OnSilence::Close(Duration::MAX);
         let policy = Policy { on_silence, is_subscriber: true, ..SINGLE_USE };
-        Connection::open(Blueprint {
-            policy,
-            sink: Some(sink),
-            ..Blueprint::clone(&self.blueprint)
-        })
+        let blueprint = Blueprint { policy, sink: Some(sink), ..Blueprint::clone(&self.blueprint) };
+        let connection = Arc::new(Connection::open(blueprint));
+        extras.listeners.retain(|it| it.strong_count() > 0);
+        extras.listeners.push(Arc::downgrade(&connection));
+        Ok(connection)
     }
 
     /// A connection for asking about the blocked ones, which no caller's traffic holds up.
@@ -230,7 +231,8 @@ impl Node {
         self.blocking.end(error, |session| session.abort(error));
         let mut extras = lock(&self.extras);
         extras.ended.get_or_insert_with(|| error.clone());
-        let open = Vec::from_iter(extras.subscriber.iter().chain(&extras.prober).cloned());
+        let mut open = Vec::from_iter(extras.subscriber.iter().chain(&extras.prober).cloned());
+        open.extend(extras.listeners.iter().filter_map(|it| it.upgrade().as_deref().cloned()));
         open.iter().for_each(|connection| connection.update(|session| session.abort(error)));
         open
     }

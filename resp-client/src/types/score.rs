@@ -36,8 +36,10 @@ macro_rules! scores {
 
 scores! {
     f32, f64, i8, i16, i32, u8, u16, u32 => |_| true;
-    i64, i128, isize => |number| fits_mantissa(number.unsigned_abs() as u128);
-    u64, u128, usize => |number| fits_mantissa(number as u128);
+    i64, isize => |number| fits_mantissa(number.unsigned_abs() as u128);
+    u64, usize => |number| fits_mantissa(number as u128);
+    i128 => |number| fits_mantissa(number.unsigned_abs());
+    u128 => |number| fits_mantissa(number);
 }
 
 fn fits_mantissa(magnitude: u128) -> bool {

@@ -75,9 +75,10 @@ impl Error {
     /// The stream entry whose fields did not fit the type, if that is the cause. With its ID, a
     /// consumer can acknowledge it or set it aside. A deleted entry has no fields.
     pub fn stream_entry(&self) -> Option<StreamEntry<Vec<(Bytes, Bytes)>>> {
-        let StreamEntry::<Option<_>> { id, fields, idle, deliveries } =
-            from_value(self.entry_value()?).ok()?;
-        Some(StreamEntry { id, fields: fields.unwrap_or_default(), idle, deliveries })
+        let (entry, counted) = self.entry_value()?;
+        let StreamEntry::<Option<_>> { id, fields, idle, deliveries } = from_value(entry).ok()?;
+        let (fields, deliveries) = (fields.unwrap_or_default(), deliveries.or(counted));
+        Some(StreamEntry { id, fields, idle, deliveries })
     }
 }
 

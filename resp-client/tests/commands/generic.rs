@@ -88,6 +88,8 @@ fn a_consumer_tells_how_often_an_entry_was_delivered_before() {
             counts.push(consumer.claim(Duration::ZERO).next().await.unwrap()?.deliveries);
         }
         assert_eq!(counts, [Some(0), Some(1), Some(2)]);
+        let unfit = redis.consume::<u32>("s", "g", "heir").next().await.unwrap().unwrap_err();
+        assert_eq!(unfit.stream_entry().unwrap().deliveries, Some(3));
         Ok(())
     });
 }

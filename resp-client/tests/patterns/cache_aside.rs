@@ -6,6 +6,7 @@ use resp_client::patterns::CacheAside;
 use resp_client::{Error, ErrorKind, Result};
 
 use crate::clusters::alone_and_in_clusters;
+use crate::support::everywhere;
 use crate::waiting::{promptly, soon};
 use crate::{SECOND, frozen, sendable};
 
@@ -78,4 +79,15 @@ async fn values_expire_at_different_times_and_misses_sooner() -> Result<()> {
     }
     assert!(matches!(left[..], [201, 200, 1..200, 0]), "{left:?}");
     Ok(())
+}
+
+#[test]
+fn a_server_that_takes_no_writes_costs_only_the_caching() {
+    everywhere(async |redis, _| {
+        redis.config_set(("maxmemory", 1)).await?;
+        let loaded = CacheAside::new(&redis, SECOND).get_or_load("k", found(1)).await;
+        redis.config_set(("maxmemory", 0)).await?;
+        assert_eq!((loaded?, redis.exists("k").await?), (Some(1), false));
+        Ok(())
+    });
 }

@@ -1,10 +1,12 @@
 use std::collections::BTreeMap;
 
+use resp_client::Commands;
 use resp_client::patterns::replace_hash;
+use resp_client::types::SlotState;
 use serde::{Deserialize, Serialize};
 
 use crate::SECOND;
-use crate::clusters::alone_and_in_clusters;
+use crate::clusters::{alone_and_in_clusters, in_clusters};
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 struct User {
@@ -32,6 +34,23 @@ fn what_is_left_out_is_gone_and_the_expiry_stays() {
         redis.set("text", 1).await?;
         let error = redis.run(replace_hash("text", &new)).await.unwrap_err();
         assert!(error.to_string().contains("WRONGTYPE") && redis.get::<u32>("text").await? == 1);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_hash_whose_slot_is_moving_is_replaced_and_not_lost() {
+    in_clusters(async |redis| {
+        let (nodes, slot) = (redis.nodes().await?, redis.cluster_keyslot("user").await?);
+        let (owner, others): (Vec<_>, _) =
+            nodes.iter().partition(|it| it.slots()[0].contains(&slot));
+        redis.hset("user", ("phone", 5)).await?;
+        owner[0]
+            .cluster_setslot(slot, SlotState::Migrating(&others[0].cluster_myid().await?))
+            .await?;
+        let new = User { name: Some("Eve".into()), phone: None };
+        redis.run(replace_hash("user", &new)).await?;
+        assert_eq!(redis.hgetall::<User>("user").await?, new);
         Ok(())
     });
 }

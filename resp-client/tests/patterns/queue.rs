@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::{pending, ready};
 use std::time::Duration;
 
@@ -7,6 +7,7 @@ use resp_client::{ErrorKind, Result};
 use tokio::sync::Notify;
 
 use crate::clusters::alone_and_in_clusters;
+use crate::support::everywhere;
 use crate::waiting::{promptly, soon};
 use crate::{SECOND, frozen, sendable};
 
@@ -121,9 +122,9 @@ async fn a_long_job_keeps_its_lease_and_a_delay_runs_on_the_servers_clock() -> R
     let (server, redis) = frozen().await;
     let queue = Queue::new(&redis, "jobs").lease(SECOND * 3).concurrency(2);
     queue.push_in(&1, SECOND * 3600).await?;
-    let (runs, stop) = (RefCell::new(0), Notify::new());
+    let (runs, stop) = (Cell::new(0), Notify::new());
     let work = queue.work(stop.notified(), |_: Job<u32>| async {
-        *runs.borrow_mut() += 1;
+        runs.set(runs.get() + 1);
         for _ in 0..2 {
             server.clock().advance(SECOND * 2);
             let idle =
@@ -134,16 +135,39 @@ async fn a_long_job_keeps_its_lease_and_a_delay_runs_on_the_servers_clock() -> R
         Handled::Ok(())
     });
     let pass_time = async {
-        soon("both wait", async || server.blocked_clients() == 2).await;
-        assert_eq!(*runs.borrow(), 0);
-        // Our server's blocking timeouts follow its clock too, so this also ends their waits.
+        soon("one waits for both", async || server.blocked_clients() == 1).await;
+        assert_eq!(runs.get(), 0);
+        // Our server's blocking timeouts follow its clock too, so this also ends that wait.
         server.clock().advance(SECOND * 3600);
     };
     tokio::join!(promptly("it stops", work), pass_time).0?;
-    assert_eq!((*runs.borrow(), queue.backlog().await?), (1, Default::default()));
+    assert_eq!((runs.get(), queue.backlog().await?), (1, Default::default()));
 
     redis.close().await;
     let error = queue.work(pending::<()>(), |_| ready(Handled::Ok(()))).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Closed);
     Ok(())
+}
+
+#[test]
+fn a_worker_outlasts_a_server_that_refuses_writes_and_its_job_runs_once() {
+    everywhere(async |redis, _| {
+        let (queue, runs) = (Queue::new(&redis, "jobs").concurrency(2), RefCell::new(0));
+        let needed_replicas =
+            async |count: u32| redis.config_set(("min-replicas-to-write", count)).await;
+        queue.push(&1).await?;
+        let recover = async {
+            let errors = redis.stats().errors;
+            soon("it has been refused", async || redis.stats().errors > errors + 5).await;
+            needed_replicas(0).await.unwrap();
+            soon("it is done", async || queue.backlog().await.unwrap().queued == 0).await;
+        };
+        let handler = |_: Job<u32>| {
+            *runs.borrow_mut() += 1;
+            needed_replicas(1)
+        };
+        queue.work(recover, handler).await?;
+        assert_eq!(runs.into_inner(), 1);
+        Ok(())
+    });
 }

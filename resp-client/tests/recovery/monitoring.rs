@@ -109,7 +109,7 @@ async fn the_hook_and_the_counters_see_every_command_once() {
         let stats = redis.stats();
         assert_eq!(
             (stats.errors, stats.leases, stats.lease_waits, stats.leases_in_use),
-            (2, 3, 1, 0)
+            (3, 3, 1, 0)
         );
     }
 }

@@ -53,7 +53,8 @@ use crate::{Client, FromReply, Json, Result, cmd};
 ///
 /// # In a failover
 ///
-/// A job that was just pushed can be lost, and one that was just finished can run again.
+/// A job that was just pushed can be lost, and one that was just finished can run again. While the
+/// queue's slot is moving to another node, jobs can be pushed, but workers wait for the move to end.
 #[must_use]
 pub struct Queue<T> {
     redis: Client,
@@ -152,9 +153,10 @@ impl<T> Queue<T> {
         self
     }
 
-    /// How many jobs one call of [`work`](Self::work) runs at once. The default is 1.
+    /// How many jobs one call of [`work`](Self::work) runs at once. The default is 1, and the
+    /// most is 65,536.
     pub fn concurrency(mut self, jobs: usize) -> Self {
-        self.policy.concurrency = jobs.max(1);
+        self.policy.concurrency = jobs.clamp(1, 1 << 16);
         self
     }
 }

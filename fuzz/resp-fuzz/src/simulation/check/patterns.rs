@@ -190,7 +190,7 @@ impl Check<'_> {
             let (done, start) = (&done, self.now());
             async move {
                 sleep(millis(job.data % 4 * 50)).await;
-                if job.data % 3 == 0 && job.deliveries == 1 {
+                if job.data.is_multiple_of(3) && job.deliveries == 1 {
                     return Err("not yet");
                 }
                 done.borrow_mut().entry(job.data).or_insert(start);
@@ -198,7 +198,8 @@ impl Check<'_> {
             }
         };
         let work = async {
-            let ended = queue.work(sleep_until(self.stage.trace.start + END), handle).await;
+            let ended =
+                queue.work(sleep_until(self.stage.trace.start + END + millis(2000)), handle).await;
             ended.map_err(|error| Violation::new("a queue's worker ends", error))
         };
         let (pushed, ()) = try_join(push, work).await?;
