@@ -31,6 +31,7 @@ impl Script for Troubled {
             (1, _) => return Step::HangUp,
             _ if self.commands.is_multiple_of(23) => return Step::HangUp,
             (_, ["CLUSTER", "SLOTS"]) => slots(now.as_secs() as usize),
+            (_, ["ROLE"]) => Value::Array(vec![Value::bulk("master")]),
             (_, ["SUBSCRIBE", channel]) => {
                 Value::Push(vec![Value::bulk("subscribe"), Value::bulk(channel), Value::Integer(1)])
             }

@@ -42,8 +42,8 @@ fn what_is_left_out_is_gone_and_the_expiry_stays() {
 fn a_hash_whose_slot_is_moving_is_replaced_and_not_lost() {
     in_clusters(async |redis| {
         let (nodes, slot) = (redis.nodes().await?, redis.cluster_keyslot("user").await?);
-        let (owner, others): (Vec<_>, _) =
-            nodes.iter().partition(|it| it.slots()[0].contains(&slot));
+        let primaries = nodes.iter().filter(|node| !node.slots().is_empty());
+        let (owner, others): (Vec<_>, _) = primaries.partition(|it| it.slots()[0].contains(&slot));
         redis.hset("user", ("phone", 5)).await?;
         owner[0]
             .cluster_setslot(slot, SlotState::Migrating(&others[0].cluster_myid().await?))

@@ -151,7 +151,11 @@ async fn a_long_job_keeps_its_lease_and_a_delay_runs_on_the_servers_clock() -> R
 
 #[test]
 fn a_worker_outlasts_a_server_that_refuses_writes_and_its_job_runs_once() {
-    everywhere(async |redis, _| {
+    everywhere(async |redis, target| {
+        // Redis 6.2 lets a script write however few replicas there are.
+        if !target.since(7, 0) {
+            return Ok(());
+        }
         let (queue, runs) = (Queue::new(&redis, "jobs").concurrency(2), RefCell::new(0));
         let needed_replicas =
             async |count: u32| redis.config_set(("min-replicas-to-write", count)).await;

@@ -121,7 +121,12 @@ impl Deployment {
         } else {
             let upstream = engine.as_upstream();
             drop(engine);
-            if self.fail_over_by_sentinels(old, new, self.clock.now()).is_none() {
+            if self.is_watched_as_primary(old) {
+                // Behind their backs, they would go on naming the old primary.
+                if self.fail_over_by_sentinels(old, new, self.clock.now()).is_none() {
+                    return refuse(format!("no sentinel of node {} can be reached", old.0));
+                }
+            } else {
                 heir.idle().into_iter().for_each(|mut engine| engine.promote());
                 // Nobody else would tell the ones that cannot be reached.
                 for other in

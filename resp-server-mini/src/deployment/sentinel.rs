@@ -80,6 +80,12 @@ impl Deployment {
         latest.map(|service| service.primary)
     }
 
+    /// Whether some sentinel, awake or not, has this node as the primary of a service.
+    pub(super) fn is_watched_as_primary(&self, id: NodeId) -> bool {
+        let watches = |watcher: &Watcher| watcher.services.iter().any(|it| it.primary == id);
+        self.nodes().any(|node| node.engine().is_some_and(|it| it.watcher().is_some_and(watches)))
+    }
+
     pub(super) fn tend_sentinels(&self, now: i64) {
         let posts = self.posts();
         posts.iter().for_each(|post| _ = self.survey(post, now));

@@ -281,7 +281,7 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If there is no such replica that can be reached.
+    /// If no such replica can be reached, or none of the sentinels that watch the primary.
     pub fn fail_over(&self) -> io::Result<Self> {
         let id = self.id;
         self.deployment.find_one(move |net| net.deployment.fail_over(id))

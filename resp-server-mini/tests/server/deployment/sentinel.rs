@@ -103,3 +103,12 @@ fn sentinels_have_the_password_of_the_other_nodes_unless_they_are_given_their_ow
         assert_eq!(sentinel.primary(), sentinel.node(1));
     }
 }
+
+#[test]
+fn a_failover_that_no_sentinel_can_lead_is_refused() {
+    let sentinel = frozen();
+    sentinel.sentinels().iter().for_each(Server::freeze);
+    let refusal = sentinel.node(1).fail_over().unwrap_err();
+    assert_eq!(refusal.to_string(), "no sentinel of node 0 can be reached");
+    assert!(sentinel.node(0).is_primary() && !sentinel.node(1).is_primary());
+}
