@@ -114,6 +114,17 @@ async fn a_loop_over_pages_ends_and_misses_no_key_of_a_slot_that_is_left_half_mo
 }
 
 #[tokio::test]
+async fn a_scan_misses_no_key_of_a_slot_that_has_left_its_node_and_begins_to_come_back() {
+    assert_scan_is_complete(Kind::Redis8, async |rig, found| {
+        let (unreached, passed) = least_and_most_scanned(found);
+        let current = 3 - unreached - passed;
+        rig.migration(TAGS[current], current, passed).await.finish().await;
+        rig.migration(TAGS[current], passed, current).await;
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_scan_of_a_set_misses_no_member_when_the_set_moves_to_another_node() {
     for host in hosts() {
         let rig = Rig::without_replicas(host).await;
