@@ -186,9 +186,11 @@ catalog! { all:
     function_stats(); function_kill();
 
     ping(); echo::<()>(1); client_id(); client_getname(); client_info(); client_unpause();
-    client_list() => [.kind(ClientKind::Normal)] [.kind(ClientKind::PubSub)] [.ids(1)];
+    client_list() => [.kind(ClientKind::Normal)] [.kind(ClientKind::PubSub)] [.ids(1)]
+        [.kind(ClientKind::Primary)] [.kind(ClientKind::Replica)];
     client_kill() => [.id(1).kind(ClientKind::Replica).user("u").addr("a").local_addr("a")]
-        [.kind(ClientKind::Primary).older_than(T).including_own()];
+        [.kind(ClientKind::Primary).older_than(T).including_own()]
+        [.kind(ClientKind::Normal)] [.kind(ClientKind::PubSub)];
     client_unblock(1) => [.with_error()];
     client_pause(T) => [.writes_only()];
     flushdb() => [.in_background()] [.in_foreground()];

@@ -50,6 +50,8 @@ const UNSENT: &[(&str, &str, &str)] = &[
     ("geodist geosearch geosearchstore", "M KM FT MI", "a `Distance` is in metres"),
     ("bitcount bitpos", "BYTE", "the default"),
     ("cluster|reset cluster|slot-stats", "SOFT DESC", "the default"),
+    ("client|kill client|pause client|unblock", "YES ALL TIMEOUT", "the default"),
+    ("client|kill", "SLAVE", "the old word for REPLICA"),
     ("lcs", "WITHMATCHLEN", "a run is a range, which has its length"),
 ];
 
@@ -193,7 +195,7 @@ fn every_declaration_is_in_the_catalog_and_is_run_by_a_test() {
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect()
     }
-    let declared = BTreeSet::from_iter(declarations.split("///").filter_map(|after_comment| {
+    let mut declared = BTreeSet::from_iter(declarations.split("///").filter_map(|after_comment| {
         // The line behind a comment, and the next if the properties fill that one.
         let (_, code) = after_comment.split_once('\n')?;
         let starts = ["    read", "    write", "            fn "];
@@ -201,6 +203,8 @@ fn every_declaration_is_in_the_catalog_and_is_run_by_a_test() {
             starts.iter().find(|it| code.starts_with(**it)).and(code.split_once("fn "))?;
         name.split(['(', '<']).next()
     }));
+    // This method of `Commands` is indented like an option.
+    declared.remove("run");
     assert!(declared.contains("xadd") && declared.contains("keep_ttl"));
     for (place, text) in [("the catalog", &catalog), ("tests/commands", &tests)] {
         let missing = Vec::from_iter(declared.difference(&words(text)).copied());
