@@ -37,7 +37,10 @@ macro_rules! catalog {
 
 catalog! { valkey:
     delifeq(K, 1); script_show("s"); commandlog_get::<()>(CommandLog::Slow, 1);
-    commandlog_len(CommandLog::LargeRequest); commandlog_reset(CommandLog::LargeReply);
+    commandlog_get::<()>(CommandLog::LargeRequest, 1); commandlog_get::<()>(CommandLog::LargeReply, 1);
+    commandlog_len(CommandLog::Slow); commandlog_reset(CommandLog::Slow);
+    commandlog_len(CommandLog::LargeRequest); commandlog_reset(CommandLog::LargeRequest);
+    commandlog_len(CommandLog::LargeReply); commandlog_reset(CommandLog::LargeReply);
     cluster_flushslot(1) => [.in_background()] [.in_foreground()];
     cluster_migrateslots([1..=2], "n"); cluster_getslotmigrations::<()>();
     cluster_cancelslotmigrations();
