@@ -22,6 +22,8 @@ pub fn provide(kind: Kind) -> Result<Install> {
     );
     let package = match kind {
         Kind::Redis8 => "redis-server=8.8.0",
+        Kind::Redis7_4 => "redis-server=7.4.7",
+        Kind::Redis7_2 => "redis-server=7.2.11",
         Kind::Redis6 => "redis-server=6.2.6",
         Kind::Valkey9 => "valkey-server=9.1.0",
     };

@@ -31,7 +31,7 @@ async fn clients(url: String) -> (Client, Client) {
 }
 
 async fn everywhere(body: impl AsyncFn(Client, Client)) {
-    let (ours, real) = (Server::start().unwrap(), Kind::ALL.map(Kind::start));
+    let (ours, real) = (Server::start().unwrap(), Kind::MAIN.map(Kind::start));
     for url in real.iter().flatten().map(|server| server.url()).chain([ours.url()]) {
         println!("on {url}");
         let (cached, other) = clients(url).await;

@@ -56,7 +56,7 @@ async fn snapshots_are_written() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
     let builder = resp_server_mini::Server::builder();
     let ours = builder.config("dir", folder.path().to_str().unwrap()).start().unwrap();
-    let real = real_servers::Kind::ALL.map(|kind| kind.start());
+    let real = real_servers::Kind::MAIN.map(|kind| kind.start());
     for url in real.iter().flatten().map(|server| server.url()).chain([ours.url()]) {
         let redis = Client::connect(url).await?;
         redis.set("a", 1).await?;

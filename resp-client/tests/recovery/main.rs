@@ -49,7 +49,7 @@ const TEN_MINUTES: Duration = Duration::from_secs(600);
 /// Starts each real server that is installed, one at a time.
 fn each_server() -> impl Iterator<Item = RealServer> {
     // The name is shown if the test fails.
-    Kind::ALL.into_iter().filter_map(Kind::start).inspect(|it| println!("on {}", it.kind()))
+    Kind::MAIN.into_iter().filter_map(Kind::start).inspect(|it| println!("on {}", it.kind()))
 }
 
 async fn connect(url: String) -> Client {

@@ -46,7 +46,7 @@ async fn set(redis: &Client) {
 
 #[tokio::test]
 async fn wait_covers_the_clients_earlier_write() {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         let Some(pair) = Pair::start(kind).await else { continue };
         pair.assert_wait_covers(set).await;
     }

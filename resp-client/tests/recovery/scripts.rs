@@ -95,7 +95,7 @@ async fn assert_leaves_the_demoted(kind: Kind, write: impl AsyncFn(&Client)) {
 
 #[tokio::test]
 async fn a_client_that_only_runs_scripts_leaves_a_demoted_primary() {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         let write = async |redis: &Client| redis.eval(&INCR, "count", ()).await.unwrap();
         assert_leaves_the_demoted(kind, write).await;
     }
@@ -104,7 +104,7 @@ async fn a_client_that_only_runs_scripts_leaves_a_demoted_primary() {
 #[tokio::test]
 async fn a_client_whose_scripts_pass_on_the_error_of_pcall_leaves_a_demoted_primary() {
     let script = Script::new("return redis.pcall('INCR', KEYS[1])");
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         let write = async |redis: &Client| redis.eval(&script, "count", ()).await.unwrap();
         assert_leaves_the_demoted(kind, write).await;
     }
@@ -112,7 +112,7 @@ async fn a_client_whose_scripts_pass_on_the_error_of_pcall_leaves_a_demoted_prim
 
 /// A batch in which a script was refused may fail, but a later one must reach the new primary.
 async fn assert_batches_leave_the_demoted(attempt: impl AsyncFn(&Client) -> bool) {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         let write =
             async |redis: &Client| soon("a batch succeeds", async || attempt(redis).await).await;
         assert_leaves_the_demoted(kind, write).await;

@@ -73,14 +73,14 @@ async fn pop(redis: &Client) -> Result<Option<(String, String)>> {
 
 #[tokio::test]
 async fn an_endless_pop_ends_when_a_proxy_has_closed_only_the_servers_side() {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         assert_loss_is_noticed(kind, Protocol::Resp3, Proxy::swallow_and_close_upstream, pop).await;
     }
 }
 
 #[tokio::test]
 async fn an_endless_pop_ends_when_a_proxy_swallows_its_link_and_closes_neither_side() {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         assert_loss_is_noticed(kind, Protocol::Resp3, Proxy::swallow, pop).await;
     }
 }

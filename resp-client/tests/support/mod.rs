@@ -39,7 +39,7 @@ impl Target {
 /// Runs `body` on an empty database of each server that is installed, in RESP2 and RESP3.
 pub fn everywhere(body: impl AsyncFn(Client, Target) -> resp_client::Result<()>) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    for kind in Kind::ALL.map(Some).into_iter().chain([None]) {
+    for kind in Kind::MAIN.map(Some).into_iter().chain([None]) {
         let Some((url, _server)) = start(kind) else { continue };
         for protocol in [Protocol::Resp2, Protocol::Resp3] {
             // Shown if the test fails.

@@ -1,17 +1,16 @@
-//! The directives that have an effect. Files, the command line, the builder and `CONFIG` all use
-//! this one table.
+//! The directives that have an effect, but for those of TLS and of users. Files, the command line,
+//! the builder and `CONFIG` all use the same tables.
 
 use super::append_only::FSYNC;
 use super::cluster::{ENDPOINT_TYPES, HostName};
 use super::events::Letters;
-use super::listening::{CLIENT_CERTIFICATES, Mode, OptionalPort};
+use super::listening::Mode;
 use super::sentinel::SentinelLine;
 use super::snapshots::{FileName, SaveRules};
 use super::syntax::{
     Addresses, Bytes, INT_MAX, Int, LONG_MAX, OneOf, OutputLimits, Parsed, Seed, Syntax, Text,
     YesNo,
 };
-use super::users::{RequiredPassword, UserLine};
 use super::{Config, Guard};
 use crate::Compat;
 use crate::keyspace::Policy;
@@ -45,22 +44,23 @@ pub(crate) struct Directive {
 /// whole [`Config`].
 macro_rules! directives {
     ($($access:ident $($name:literal)|+ => $(.$field:ident)*: $syntax:expr;)*) => {
-        &[$(Directive {
+        &[$($crate::config::directives::Directive {
             names: &[$($name),+],
-            access: Access::$access,
+            access: $crate::config::Access::$access,
             get: |config| $syntax.show(&(*config)$(.$field)*),
             set: |config, text| $syntax.parse(text, &mut (*config)$(.$field)*),
             set_line: |config, words| $syntax.parse_line(words, &mut (*config)$(.$field)*),
         }),*]
     };
 }
+pub(super) use directives;
 
 /// Every database is made at the start, and some work is linear in their number.
 const MAX_DATABASES: i64 = 65_536;
 const COUNT: Int = Int(0, i64::MAX);
 const PORT: Int = Int(0, 65_535);
 const SIZE: Bytes = Bytes(0, LONG_MAX);
-const VERSIONS: OneOf<Compat> = OneOf(&[("6.2", Compat::Redis6_2), ("8.8", Compat::Redis8_8)]);
+const VERSIONS: OneOf<Compat> = OneOf(Compat::NAMES);
 const GUARDS: OneOf<Guard> =
     OneOf(&[("no", Guard::Nobody), ("yes", Guard::Anybody), ("local", Guard::Local)]);
 
@@ -69,14 +69,9 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Fixed "port" => .port: PORT;
     Fixed "unixsocket" => .unix_socket: Text;
     Fixed "unixsocketperm" => .unix_socket_mode: Mode;
-    Fixed "tls-port" => .tls.port: OptionalPort;
-    Fixed "tls-cert-file" => .tls.certificate: Text;
-    Fixed "tls-key-file" => .tls.key: Text;
-    Fixed "tls-auth-clients" => .tls.client_certificates: CLIENT_CERTIFICATES;
     Fixed "databases" => .databases: Int(1, MAX_DATABASES);
     Fixed "enable-debug-command" => .debug_command: GUARDS;
     Hidden "enable-control-command" => .control_command: GUARDS;
-    Hidden "user" => .users: UserLine;
     Hidden "compat" => .encodings.compat: VERSIONS;
     Hidden "seed" => : Seed;
     Hidden "log-commands" => .logged_commands: COUNT;
@@ -110,7 +105,6 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "cluster-announce-tls-port" => .cluster.announced_tls_port: PORT;
     Live "cluster-preferred-endpoint-type" => .cluster.preferred_endpoint: ENDPOINT_TYPES;
 
-    Live "requirepass" => .users: RequiredPassword;
     Live "protected-mode" => .protected_mode: YesNo;
     Live "maxclients" => .clients.max: Int(1, u32::MAX.into());
     Live "timeout" => .clients.idle_seconds: Int(0, INT_MAX);

@@ -2,7 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::syntax::{Int, OneOf, Parsed, Syntax};
+use super::directives::{Directive, directives};
+use super::syntax::{Int, OneOf, Parsed, Syntax, Text};
+
+pub(super) const DIRECTIVES: &[Directive] = directives! {
+    Fixed "tls-port" => .tls.port: OptionalPort;
+    Fixed "tls-cert-file" => .tls.certificate: Text;
+    Fixed "tls-key-file" => .tls.key: Text;
+    Fixed "tls-auth-clients" => .tls.client_certificates: CLIENT_CERTIFICATES;
+};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Tls {

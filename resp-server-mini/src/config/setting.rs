@@ -1,9 +1,9 @@
 //! Finding a setting by its name, to read or to change.
 
-use super::Config;
 use super::directives::{Access, DIRECTIVES, Directive};
 use super::inert::{INERT, Inert};
 use super::syntax::Parsed;
+use super::{Config, listening, users};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Setting {
@@ -14,9 +14,12 @@ pub(crate) enum Setting {
 impl Setting {
     /// Each setting, once under each of its names.
     pub(crate) fn all() -> impl Iterator<Item = (&'static str, Self)> {
-        let effective = DIRECTIVES.iter().flat_map(|directive| {
-            directive.names.iter().map(move |&name| (name, Self::Effective(directive)))
-        });
+        let effective = [DIRECTIVES, listening::DIRECTIVES, users::DIRECTIVES]
+            .into_iter()
+            .flatten()
+            .flat_map(|directive| {
+                directive.names.iter().map(move |&name| (name, Self::Effective(directive)))
+            });
         effective.chain(INERT.iter().map(|inert| (inert.name, Self::Inert(inert))))
     }
 

@@ -8,7 +8,13 @@ use std::fmt;
 
 use sha2::{Digest, Sha256};
 
+use super::directives::{Directive, directives};
 use super::syntax::{Parsed, Syntax};
+
+pub(super) const DIRECTIVES: &[Directive] = directives! {
+    Hidden "user" => .users: UserLine;
+    Live "requirepass" => .users: RequiredPassword;
+};
 
 pub(crate) const DEFAULT_USER: &str = "default";
 

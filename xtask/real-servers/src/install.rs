@@ -13,6 +13,10 @@ use crate::{Builder, RealServer};
 pub enum Kind {
     /// Redis 8.8, the oracle.
     Redis8,
+    /// Redis 7.4.
+    Redis7_4,
+    /// Redis 7.2.
+    Redis7_2,
     /// Redis 6.2.
     Redis6,
     /// Valkey 9.1.
@@ -21,7 +25,11 @@ pub enum Kind {
 
 impl Kind {
     /// Every kind.
-    pub const ALL: [Self; 3] = [Self::Redis8, Self::Redis6, Self::Valkey9];
+    pub const ALL: [Self; 5] =
+        [Self::Redis8, Self::Redis7_4, Self::Redis7_2, Self::Redis6, Self::Valkey9];
+
+    /// The newest Redis, the oldest, and Valkey: enough for a test that is not about versions.
+    pub const MAIN: [Self; 3] = [Self::Redis8, Self::Redis6, Self::Valkey9];
 
     /// Starts a server with default settings, as [`Builder::start`] does.
     pub fn start(self) -> Option<RealServer> {
@@ -37,6 +45,8 @@ impl Kind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Redis8 => "redis-8.8",
+            Self::Redis7_4 => "redis-7.4",
+            Self::Redis7_2 => "redis-7.2",
             Self::Redis6 => "redis-6.2",
             Self::Valkey9 => "valkey-9.1",
         }
@@ -48,8 +58,9 @@ impl Kind {
     ///
     /// If they are missing and `CI` is set.
     pub fn require(self) -> Option<&'static Install> {
-        static FOUND: [OnceLock<Option<Install>>; 3] = [const { OnceLock::new() }; 3];
-        static SAID: [Once; 3] = [const { Once::new() }; 3];
+        const KINDS: usize = Kind::ALL.len();
+        static FOUND: [OnceLock<Option<Install>>; KINDS] = [const { OnceLock::new() }; KINDS];
+        static SAID: [Once; KINDS] = [const { Once::new() }; KINDS];
 
         let install = FOUND[self as usize].get_or_init(|| self.find()).as_ref();
         if install.is_none() {
@@ -77,6 +88,8 @@ impl Kind {
     fn product_and_version(self) -> (&'static str, &'static str) {
         match self {
             Self::Redis8 => ("Redis", "8.8"),
+            Self::Redis7_4 => ("Redis", "7.4"),
+            Self::Redis7_2 => ("Redis", "7.2"),
             Self::Redis6 => ("Redis", "6.2"),
             Self::Valkey9 => ("Valkey", "9.1"),
         }

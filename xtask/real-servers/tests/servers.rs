@@ -6,7 +6,13 @@ use real_servers::Kind;
 
 #[test]
 fn each_kind_is_the_version_that_it_names() {
-    let versions = ["redis_version:8.8.", "redis_version:6.2.", "valkey_version:9.1."];
+    let versions = [
+        "redis_version:8.8.",
+        "redis_version:7.4.",
+        "redis_version:7.2.",
+        "redis_version:6.2.",
+        "valkey_version:9.1.",
+    ];
     for (kind, version) in Kind::ALL.into_iter().zip(versions) {
         let Some(server) = kind.start() else { continue };
         let info = server.query(["INFO", "server"]);

@@ -182,7 +182,7 @@ fn a_type_that_only_redis_has_is_refused_by_name() {
 
 #[test]
 fn it_reads_a_cluster_node_and_a_file_with_no_checksum() {
-    for kind in Kind::ALL {
+    for kind in Kind::MAIN {
         let builder = kind.builder().cluster_node().args(["--rdbchecksum", "no"]);
         let Some(node) = builder.args(["--cluster-require-full-coverage", "no"]).start() else {
             continue;
