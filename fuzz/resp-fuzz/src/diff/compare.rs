@@ -5,6 +5,7 @@ use std::time::Duration;
 use resp_codec::{DoubleText, Value};
 
 use super::difference::Difference;
+use super::normalize::ErrorDetail;
 use super::normalize::{Judge, children};
 use super::session::Exchange;
 use super::transcript::{Client, Step};
@@ -13,7 +14,7 @@ pub(super) fn differences(
     steps: &[Step],
     exchanges: &[Exchange],
     elapsed: Duration,
-    ignore_error_text: bool,
+    errors: ErrorDetail,
 ) -> Vec<Difference> {
     let mut found = Vec::new();
     let mut queues: [Vec<usize>; Client::ALL.len()] = Default::default();
@@ -46,7 +47,7 @@ pub(super) fn differences(
             let before = previous.filter(|&(earlier, _)| earlier + 1 == index);
             let before = before.filter(|&(earlier, _): &(usize, _)| steps[earlier].on == *on);
             let before = before.map(|(earlier, reply)| (&steps[earlier].command, reply));
-            let judge = Judge { step: &steps[index], before, elapsed, ignore_error_text };
+            let judge = Judge { step: &steps[index], before, elapsed, errors };
             if !judge.agree(first, second) {
                 let witness = before.map(|(command, reply)| (command, untyped(reply)));
                 let before = witness.as_ref().map(|(command, reply)| (*command, reply));

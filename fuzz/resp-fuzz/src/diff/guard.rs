@@ -67,7 +67,7 @@ pub(super) fn strands_a_waiter(earlier: &[Step], command: &Command) -> bool {
 /// What must come just before. An ID far ahead of the clock makes `*` count on from it.
 pub(super) fn lead_in(command: &Command) -> Option<Command> {
     (command.is("xadd") && command.has("*"))
-        .then(|| command!("XADD", command.word(1), "5000000000000-*", "f", "v"))
+        .then(|| command!("XADD", command.word(1), "5000000000000-1", "f", "v"))
 }
 
 /// What must follow, because each server removes members of its own choice.
@@ -136,12 +136,20 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         let is_zero = |seconds| seconds == 0.0 && !command.word(index).contains(&b'e');
         seconds.is_some_and(|seconds: f64| !is_zero(seconds) && (-0.01..1000.0).contains(&seconds))
     };
+    let is_over =
+        |token| command.positions(token).any(|at| within(at + 1, 1, FIXED_DEADLINES.start - 1));
     match command.name().as_str() {
         "expire" | "pexpire" | "hexpire" | "hpexpire" => {
             // Only round spans are used once each. Any other may meet its equal, and then the
             // millisecond decides which deadline is later.
             let reused = command.integer(2).is_some_and(|span| span > 0 && span % 1000 != 0);
             !brief(2) && !(reused && (command.has("gt") || command.has("lt")))
+        }
+        // Redis stores keys whose deadline has passed, and counts them until a timer removes them.
+        "set" | "msetex" if is_over("exat") || is_over("pxat") => false,
+        // Redis 6.2 keeps the empty hash that it has made for the sum, and later crashes on it.
+        "hincrbyfloat" => {
+            !command.word(3).windows(3).any(|letters| letters.eq_ignore_ascii_case(b"inf"))
         }
         // Redis 8.8 sends two replies if the digest is malformed.
         "set" if command.has("get") => ["ifdeq", "ifdne"]
@@ -151,19 +159,17 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         "hello" if command.has("auth") => false,
         // Redis checks a name only up to a NUL, and then cannot list it.
         "hello" | "client" => !command.0.iter().any(|word| word.contains(&0)),
-        // Redis stores keys whose deadline has passed, and counts them until a timer removes them.
-        "msetex" => ["exat", "pxat"].iter().all(|token| {
-            command.positions(token).all(|index| !within(index + 1, 1, FIXED_DEADLINES.start - 1))
-        }),
         "setex" | "psetex" => !brief(2),
-        // Longer idle times wrap around Redis's 24-bit clock.
+        // Longer idle times wrap around Redis's 24-bit clock, and a vast TTL overflows in C.
         "restore" => {
-            !brief(2) && !command.positions("idletime").any(|at| within(at + 1, 1 << 23, i64::MAX))
+            !brief(2)
+                && !within(2, 1 << 62, i64::MAX)
+                && !command.positions("idletime").any(|at| within(at + 1, 1 << 23, i64::MAX))
         }
         "xclaim" => !brief(4),
         // Redis allocates for the whole count, so its reply depends on the machine's memory.
         "xautoclaim" => {
-            !brief(4) && !command.positions("count").any(|at| within(at + 1, 1 << 20, 1 << 59))
+            !brief(4) && !command.positions("count").any(|at| within(at + 1, 1 << 20, i64::MAX))
         }
         // Claimed entries come in the order of the milliseconds at which they were delivered.
         "xreadgroup" => {
@@ -173,17 +179,26 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         "blmpop" | "bzmpop" => !brief_wait(1),
         "blmove" | "blpop" | "brpop" | "brpoplpush" | "bzpopmax" | "bzpopmin" => !brief_wait(last),
         "setbit" => !within(2, 20_000, (1 << 32) - 1),
-        "setrange" => !within(2, 2000, (512 << 20) - 1),
+        // These overflow in the C of Redis 6.2, and the first crashes it.
+        "setrange" => !within(2, 2000, (512 << 20) - 1) && !within(2, 1 << 62, i64::MAX),
+        "decrby" | "lpos" => !(2..=last).any(|index| within(index, i64::MIN, i64::MIN)),
         "bitfield" => (2..last).all(|index| {
             let writes = command.word_is(index, "set") || command.word_is(index, "incrby");
             !writes || !within(index + 2, 20_000, (1 << 32) - 1)
         }),
-        "srandmember" | "hrandfield" | "zrandmember" => !within(2, i64::MIN + 1, -1000),
+        // The least integer crashes Redis 6.2, and the greatest ones overflow in it.
+        "srandmember" | "hrandfield" | "zrandmember" => {
+            !within(2, i64::MIN, -1000) && !within(2, 1 << 62, i64::MAX)
+        }
         "argetrange" => !within(2, 2000, 2_000_000) && !within(3, 2000, 2_000_000),
         // Its work is the product of the lengths, and other keys hold long strings.
         "lcs" => (1..=2).all(|index| !command.word(index).starts_with(b"hll")),
         // Elements of equal weight stay in the order of their hashes.
-        "sort" => !(command.has("by") && command.has("alpha") && command.has("store")),
+        // A vast count overflows in Redis 6.2, and crashes it.
+        "sort" => {
+            !(command.has("by") && command.has("alpha") && command.has("store"))
+                && !command.positions("limit").any(|at| within(at + 2, 1 << 62, i64::MAX))
+        }
         "eval" | "eval_ro" => forwarded(command).is_some_and(|inner| {
             is_repeatable(&inner) && lead_in(&inner).is_none() && clean_up(&inner).is_none()
         }),

@@ -22,6 +22,7 @@ mod version;
 
 use std::time::Duration;
 
+use self::normalize::ErrorDetail;
 use self::search::Search;
 pub use self::transcript::Transcript;
 use crate::connection::DEFAULT_TIMEOUT;
@@ -42,7 +43,8 @@ pub struct Diff {
     max_version: Option<String>,
     accepted: Accepted,
     max_findings: usize,
-    ignore_error_text: bool,
+    errors: ErrorDetail,
+    syntax_source: Option<Target>,
     resp2_only: bool,
     flush: bool,
     timeout: Duration,
@@ -51,7 +53,7 @@ pub struct Diff {
 
 impl Diff {
     /// Compares `second` with `first`, which is the reference. One of them must have
-    /// `COMMAND DOCS`, as Redis has since 7.0.
+    /// `COMMAND DOCS`, as Redis has since 7.0, unless there is a [third](Self::syntax_from).
     pub fn new(first: impl Into<Target>, second: impl Into<Target>) -> Self {
         Self {
             targets: [first.into(), second.into()],
@@ -62,7 +64,8 @@ impl Diff {
             max_version: None,
             accepted: Accepted::default(),
             max_findings: 10,
-            ignore_error_text: false,
+            errors: ErrorDetail::Text,
+            syntax_source: None,
             resp2_only: false,
             flush: false,
             timeout: DEFAULT_TIMEOUT,
@@ -115,7 +118,20 @@ impl Diff {
 
     /// Takes any two errors to be equal.
     pub fn ignore_error_text(mut self, ignore: bool) -> Self {
-        self.ignore_error_text = ignore;
+        self.errors = if ignore { ErrorDetail::Nothing } else { ErrorDetail::Text };
+        self
+    }
+
+    /// Takes two errors to be equal if their codes are, such as `WRONGTYPE`.
+    pub fn error_codes_only(mut self) -> Self {
+        self.errors = ErrorDetail::Code;
+        self
+    }
+
+    /// Takes the commands' syntax from a third server, which is only asked for `COMMAND DOCS` and
+    /// `COMMAND`. With a later version there, the run checks that both refuse the later options.
+    pub fn syntax_from(mut self, server: impl Into<Target>) -> Self {
+        self.syntax_source = Some(server.into());
         self
     }
 

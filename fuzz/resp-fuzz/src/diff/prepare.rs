@@ -114,14 +114,18 @@ struct Servers<'a> {
 
 impl Servers<'_> {
     fn catalog(&mut self) -> Result<Catalog, Error> {
-        for (target, connection) in self.targets.iter().zip(&mut self.connections) {
+        let source = self.diff.syntax_source.as_ref();
+        let mut third = source.map(|target| target.connect(self.diff.timeout)).transpose()?;
+        let compared = self.targets.iter().zip(&mut self.connections);
+        for (target, connection) in source.zip(third.as_mut()).into_iter().chain(compared) {
             let docs = target.ask(connection, &command!("COMMAND", "DOCS"))?;
             let catalog = Catalog::new(&docs, &target.ask(connection, &command!("COMMAND"))?);
             if catalog.0.values().any(|syntax| !syntax.arguments.is_empty()) {
                 return Ok(catalog);
             }
         }
-        let reason = "neither server gives its commands' syntax in COMMAND DOCS, as Redis 7 does";
+        let reason = "neither server gives its commands' syntax in COMMAND DOCS, as Redis 7 does. \
+                      Take it from a third one";
         Err(Error::Options { reason: reason.into() })
     }
 

@@ -47,6 +47,9 @@ pub struct DiffArgs {
     /// Leave out the commands and options that came after this version, such as 7.2
     #[arg(long, value_name = "VERSION")]
     pub max_version: Option<String>,
+    /// Take the commands' syntax from this server, as two of Redis 6.2 need
+    #[arg(long, value_name = "URL")]
+    pub syntax_from: Option<String>,
     /// In place of the search, test that keys, hash fields and blocking commands expire on time
     #[arg(long, conflicts_with_all = ["commands", "out"])]
     pub expiry: bool,
@@ -83,6 +86,9 @@ pub struct ServerArgs {
     /// Go on although the server holds data, which a crash would lose
     #[arg(long)]
     pub flush: bool,
+    /// Take two errors to be equal if their codes are, such as WRONGTYPE
+    #[arg(long, conflicts_with = "ignore_error_text")]
+    pub error_codes_only: bool,
     #[command(flatten)]
     pub judging: Judging,
     #[command(flatten)]
@@ -109,6 +115,9 @@ pub struct ServeArgs {
     /// Go on although the upstream server holds data
     #[arg(long, requires = "upstream")]
     pub flush: bool,
+    /// Take two errors to be equal if their codes are, such as WRONGTYPE
+    #[arg(long, conflicts_with = "ignore_error_text")]
+    pub error_codes_only: bool,
     /// End the run after this time. A program that is still running then is a finding
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
@@ -186,6 +195,9 @@ pub struct Pair {
     /// Go on although a server holds data, and DELETE it all
     #[arg(long)]
     pub flush: bool,
+    /// Take two errors to be equal if their codes are, such as WRONGTYPE
+    #[arg(long, conflicts_with = "ignore_error_text")]
+    pub error_codes_only: bool,
     #[command(flatten)]
     pub judging: Judging,
     #[command(flatten)]

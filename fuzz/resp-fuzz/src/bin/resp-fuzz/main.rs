@@ -39,6 +39,9 @@ fn diff(args: &DiffArgs) -> Found {
     diff = args.group.iter().fold(diff, Diff::group);
     diff = args.skip.iter().fold(diff, Diff::skip);
     diff = args.max_version.iter().fold(diff, Diff::max_version);
+    if let Some(url) = &args.syntax_from {
+        diff = diff.syntax_from(target(url, &args.pair.tls)?);
+    }
     let seed = announce(args.search.seed);
     let diff = diff.seed(seed).max_findings(args.search.max_findings);
     if args.expiry {
@@ -103,6 +106,7 @@ fn pair(args: &Pair) -> Result<Diff> {
     let diff = Diff::new(target(&args.first, &args.tls)?, target(&args.second, &args.tls)?);
     let diff =
         diff.accept(accepted(&args.judging)?).ignore_error_text(args.judging.ignore_error_text);
+    let diff = if args.error_codes_only { diff.error_codes_only() } else { diff };
     Ok(diff.flush(args.flush).timeout(args.judging.timeout))
 }
 

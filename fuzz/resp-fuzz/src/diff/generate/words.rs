@@ -90,7 +90,7 @@ impl Words {
             (_, "min-idle-time") if !self.one_in(3) => "0".into(),
             (_, "min-idle-time" | "ms") => self.span_or_odd(1000),
             _ if kind == "unix-time" => self.deadline(name.ends_with("milliseconds")),
-            (_, "cursor") => self.pick("0 0 0 0 0 0 0 0 1 -1 x 18446744073709551616").into(),
+            (_, "cursor") => self.pick("0 0 0 0 0 0 0 0 1 -1 x").into(),
             (_, "count") if command.ends_with("scan") && !self.one_in(4) => "10000".into(),
             (_, "db" | "destination-db" | "index1" | "index2") | ("connection", "index") => {
                 self.pick("0 0 0 0 1 1 1 -1 16 x 4294967296").into()

@@ -104,7 +104,7 @@ pub(super) struct Judge<'a> {
     /// The command that ran just before on the same connection, and the first server's reply.
     pub before: Option<(&'a Command, &'a Value)>,
     pub elapsed: Duration,
-    pub ignore_error_text: bool,
+    pub errors: ErrorDetail,
 }
 
 impl Judge<'_> {
@@ -136,9 +136,11 @@ impl Judge<'_> {
 
     fn equal(&self, a: &Value, b: &Value) -> bool {
         a == b
-            || self.ignore_error_text
-                && ((a.as_error().is_some() && b.as_error().is_some())
-                    || pairwise(a, b, |_, a, b| self.equal(a, b)))
+            || match (a.as_error(), b.as_error(), self.errors) {
+                (.., ErrorDetail::Text) => false,
+                (Some(a), Some(b), detail) => detail.of(a) == detail.of(b),
+                _ => pairwise(a, b, |_, a, b| self.equal(a, b)),
+            }
     }
 
     fn witnessed(&self) -> Option<&Value> {
@@ -300,3 +302,21 @@ fn same_members(a: &Value, b: &Value, width: usize) -> bool {
 
 #[cfg(test)]
 mod tests;
+
+/// How much of an error is compared.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::diff) enum ErrorDetail {
+    Text,
+    Code,
+    Nothing,
+}
+
+impl ErrorDetail {
+    fn of(self, error: &[u8]) -> &[u8] {
+        match self {
+            Self::Text => error,
+            Self::Code => error.split(|&byte| byte == b' ').next().unwrap_or_default(),
+            Self::Nothing => &[],
+        }
+    }
+}

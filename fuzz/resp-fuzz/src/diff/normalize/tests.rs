@@ -13,7 +13,7 @@ fn check(line: &str, stored: &str, first: &str, right: &str, wrong: &[&str]) {
     let step = Step { on: Client::A, command: Command(split_line(line.as_bytes()).unwrap()) };
     let witnessed = witness(&step.command).map(|read| (read, reply(stored)));
     let before = witnessed.as_ref().map(|(read, reply)| (read, reply));
-    let judge = Judge { step: &step, before, elapsed: Duration::ZERO, ignore_error_text: false };
+    let judge = Judge { step: &step, before, elapsed: Duration::ZERO, errors: ErrorDetail::Text };
     assert!(judge.agree(&reply(first), &reply(right)), "{line}: {right}");
     for wrong in wrong {
         assert!(!judge.agree(&reply(first), &reply(wrong)), "{line}: {wrong}");

@@ -190,6 +190,6 @@ impl<'a> Search<'a> {
         let strays = |exchange: &Exchange| exchange.replies.iter().any(cluster::is_stray_redirect);
         let end = exchanges.iter().position(strays).filter(|_| self.plan.is_cluster);
         let exchanges = &exchanges[..end.unwrap_or(exchanges.len())];
-        differences(steps, exchanges, self.session.elapsed(), self.diff.ignore_error_text)
+        differences(steps, exchanges, self.session.elapsed(), self.diff.errors)
     }
 }
