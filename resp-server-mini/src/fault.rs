@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use crate::commands::Error;
-use crate::commands::spec::{ALLOW_BUSY, DENYOOM, Flags, LOADING, WRITE};
+use crate::registry::{ALLOW_BUSY, DENYOOM, Flags, LOADING, WRITE};
 
 /// Something that goes wrong, and the commands that it happens to.
 ///
@@ -62,7 +62,7 @@ pub(crate) enum State {
 }
 
 impl State {
-    /// The [demands](crate::commands::spec::Spec::demands) that it does not meet.
+    /// The [demands](crate::registry::Spec::demands) that it does not meet.
     pub(crate) fn refuses(self) -> Flags {
         match self {
             Self::Loading => LOADING,

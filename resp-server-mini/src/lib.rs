@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod acl;
 mod command_log;
 mod commands;
 mod compat;
@@ -15,7 +16,11 @@ mod handles;
 pub mod internals;
 mod keyspace;
 mod net;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod program;
 mod rdb;
+mod registry;
 mod structures;
 mod types;
 

@@ -69,7 +69,7 @@ impl Choice {
 #[derive(Debug)]
 pub struct Subject {
     pub name: &'static str,
-    program: PathBuf,
+    pub program: PathBuf,
     args: &'static [&'static str],
 }
 

@@ -48,8 +48,7 @@ fn can_build_tls() -> bool {
 
 /// Runs the tests in the mode that rewrites the transcripts and the table of commands.
 pub fn record(files: &[PathBuf]) -> Result<()> {
-    servers::provide(Kind::Redis8)?;
-    servers::provide(Kind::Redis6)?;
+    Kind::ALL.into_iter().try_for_each(|kind| servers::provide(kind).map(drop))?;
     let mut tests = cargo("test --package resp-server-mini --test transcripts --test server --");
     for file in files {
         tests.arg(file.file_stem().with_context(|| format!("{} is no file", file.display()))?);

@@ -21,13 +21,14 @@ const OTHER_LINES: &[&str] = &[
     "\u{feff}compat 6.2",
     "include other.conf",
     "user reader on >secret ~* &* +@all",
+    "user app on >secret %R~app:* &news +@read -get +select|1 (+set ~log)",
     "user default off nopass resetpass",
     "bind 127.0.0.1 -::1",
     "save 60 1 5 100",
     "maxmemory 1kb",
     "notify-keyspace-events 'KEA'",
     "client-output-buffer-limit pubsub 1mb 1k 1",
-    "rename-command A B",
+    "rename-command GET B",
 ];
 
 static DEFAULTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
@@ -37,7 +38,12 @@ static DEFAULTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
 
 pub(crate) fn read(input: &[u8]) {
     match Harness::configured(input) {
-        Err(error) => assert!(error.starts_with("text:") || input.contains(&0), "{error}"),
+        // Users and new names are judged once the profile is known, and an error names those.
+        Err(error) => {
+            let is_placed =
+                ["text:", "user", "rename-command:"].iter().any(|it| error.starts_with(it));
+            assert!(is_placed || input.contains(&0), "{error}");
+        }
         Ok(harness) => {
             let mut session = Session::over(harness, Compat::Redis8_8);
             for line in COMMANDS.split(';') {

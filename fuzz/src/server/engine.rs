@@ -40,8 +40,8 @@ pub(crate) fn commands(input: &[u8]) {
 }
 
 pub(super) fn play(lines: &[Line]) -> Session {
-    let is_old = lines.contains(&Line::Redis6_2);
-    let mut session = Session::new(if is_old { Compat::Redis6_2 } else { Compat::Redis8_8 });
+    let chosen = |line: &Line| if let Line::Profile(compat) = line { Some(*compat) } else { None };
+    let mut session = Session::new(lines.iter().find_map(chosen).unwrap_or_default());
     play_on(&mut session, lines);
     session
 }
@@ -52,7 +52,7 @@ pub(super) fn play_on(session: &mut Session, lines: &[Line]) {
             Line::Send { client, words } => drop(session.ask(*client, words)),
             Line::Leave { client } => session.disconnect(*client),
             Line::Wait { millis } => session.advance(*millis),
-            Line::Redis6_2 => {}
+            Line::Profile(_) => {}
         }
     }
 }

@@ -5,7 +5,7 @@
 //! | `> SET k "a b"` | A command. `2> …` comes from a second client. |
 //! | `2x` | The second client disconnects. |
 //! | `@ 50` | Lets 50 milliseconds pass. |
-//! | `= [6.2]` | The engine stands in for Redis 6.2. |
+//! | `= [7.2]` | The engine has that profile. |
 //!
 //! Any other line is passed over, so the server's transcripts are scripts too.
 
@@ -13,8 +13,10 @@ use fastrand::Rng;
 use resp_codec::{Quoted, split_line};
 
 use super::session::CLIENTS;
+use super::session::{PROFILES, profile_name};
 use super::vocabulary::{KEYS, VOCABULARY};
 use crate::generate::pick;
+use resp_server_mini::Compat;
 
 pub(super) type Words = Vec<Vec<u8>>;
 
@@ -25,7 +27,7 @@ pub(super) enum Line {
     Send { client: usize, words: Words },
     Leave { client: usize },
     Wait { millis: u32 },
-    Redis6_2,
+    Profile(Compat),
 }
 
 impl Line {
@@ -43,7 +45,11 @@ impl Line {
                 Some(Self::Wait { millis: str::from_utf8(millis).ok()?.parse().ok()? })
             }
             b"x" => Some(Self::Leave { client }),
-            _ => rest.starts_with(b"= [6.2]").then_some(Self::Redis6_2),
+            _ => {
+                let is_named =
+                    |(name, _): &(&str, _)| rest.starts_with(format!("= [{name}]").as_bytes());
+                PROFILES.into_iter().find(is_named).map(|(_, compat)| Self::Profile(compat))
+            }
         }
     }
 
@@ -52,7 +58,7 @@ impl Line {
             Self::Send { client, words } => format!("{}> {}\n", client + 1, quoted(words)),
             Self::Leave { client } => format!("{}x\n", client + 1),
             Self::Wait { millis } => format!("@ {millis}\n"),
-            Self::Redis6_2 => "= [6.2]\n".into(),
+            Self::Profile(compat) => format!("= [{}]\n", profile_name(*compat)),
         }
     }
 
@@ -101,7 +107,11 @@ fn edit_lines(rng: &mut Rng, lines: &mut Vec<Line>) {
         (13 | 14, Some(_)) => return drop(lines.drain(at..lines.len().min(at + rng.usize(1..5)))),
         (15 | 16, Some(_)) => vec![pick(rng, lines).clone()],
         (17, _) => vec![Line::Wait { millis: *pick(rng, &[1, 50, 1000, 100_000, u32::MAX]) }],
-        (18, _) => vec![if rng.bool() { Line::Leave { client } } else { Line::Redis6_2 }],
+        (18, _) => vec![if rng.bool() {
+            Line::Leave { client }
+        } else {
+            Line::Profile(pick(rng, &PROFILES).1)
+        }],
         (19..22, _) => VOCABULARY.setting(rng, client),
         (22, Some(line)) => nested(rng, line),
         (23..26, _) => VOCABULARY.passage(rng, 8).to_vec(),

@@ -27,9 +27,21 @@ struct Connection {
     last_reply: Value,
 }
 
+pub(super) const PROFILES: [(&str, Compat); 5] = [
+    ("6.2", Compat::Redis6_2),
+    ("7.2", Compat::Redis7_2),
+    ("7.4", Compat::Redis7_4),
+    ("8.8", Compat::Redis8_8),
+    ("valkey-9.1", Compat::Valkey9_1),
+];
+
+pub(super) fn profile_name(compat: Compat) -> &'static str {
+    PROFILES.into_iter().find(|(_, known)| *known == compat).expect("a profile").0
+}
+
 impl Session {
     pub(super) fn new(compat: Compat) -> Self {
-        let version = if compat == Compat::Redis6_2 { "6.2" } else { "8.8" };
+        let version = profile_name(compat);
         // A short limit on strings keeps SETRANGE and SETBIT quick.
         let text = format!("compat {version}\nenable-debug-command yes\nproto-max-bulk-len 1mb");
         Self::over(Harness::configured(text.as_bytes()).expect("valid settings"), compat)

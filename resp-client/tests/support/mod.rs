@@ -20,7 +20,8 @@ impl Target {
     pub fn since(&self, major: u32, minor: u32) -> bool {
         let version = match self.kind {
             None | Some(Kind::Redis8) => (8, 8),
-            Some(Kind::Valkey9) => (7, 2),
+            Some(Kind::Redis7_4) => (7, 4),
+            Some(Kind::Redis7_2 | Kind::Valkey9) => (7, 2),
             Some(Kind::Redis6) => (6, 2),
         };
         version >= (major, minor)
@@ -28,7 +29,7 @@ impl Target {
 
     /// Valkey has since gained this too.
     pub fn has_field_expiry(&self) -> bool {
-        self.kind != Some(Kind::Redis6)
+        self.since(7, 4) || self.kind == Some(Kind::Valkey9)
     }
 
     pub fn is_real(&self) -> bool {

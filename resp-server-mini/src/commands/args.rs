@@ -3,6 +3,7 @@
 use std::ops::{Deref, RangeInclusive};
 
 use super::{Error, Outcome};
+use crate::Compat;
 use crate::keyspace::Keyspace;
 use crate::structures::element::canonical_int;
 use crate::types::number;
@@ -95,7 +96,7 @@ pub(crate) trait Parse {
     /// An integer, or `error`.
     fn int_or(&self, error: Error) -> Outcome<i64>;
 
-    fn double(&self) -> Outcome<f64>;
+    fn double(&self, compat: Compat) -> Outcome<f64>;
 
     #[inline]
     fn int(&self) -> Outcome<i64> {
@@ -138,8 +139,8 @@ impl Parse for [u8] {
     }
 
     #[inline]
-    fn double(&self) -> Outcome<f64> {
-        number::parse_double(self).ok_or(Error::NOT_A_FLOAT)
+    fn double(&self, compat: Compat) -> Outcome<f64> {
+        number::parse_double_in(compat, self).ok_or(Error::NOT_A_FLOAT)
     }
 }
 

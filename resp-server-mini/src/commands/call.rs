@@ -1,7 +1,9 @@
 //! What a handler has to work with.
 
 use super::{Error, Outcome, Reply};
+use crate::compat::{Profiles, feature};
 use crate::keyspace::{Expired, Keyspace};
+use crate::registry::Spec;
 use crate::types::{Encodings, Kind};
 
 /// One run of one command. Its parts are fields, so that they can be borrowed together.
@@ -11,16 +13,19 @@ pub(crate) struct Call<'a> {
     pub(crate) reply: &'a mut Reply,
     pub(crate) encodings: &'a Encodings,
     pub(crate) rng: &'a mut fastrand::Rng,
-    /// The command's name, in lower case.
-    pub(crate) name: &'static str,
+    pub(crate) spec: &'static Spec,
     pub(crate) request: &'a [&'a [u8]],
     /// `proto-max-bulk-len`
     pub(crate) max_string_len: usize,
     /// False inside a transaction or a script.
     pub(crate) may_block: bool,
+    /// The key that has made it run again, after it has blocked.
+    pub(crate) woken_by: Option<&'a [u8]>,
     /// Whether a script runs it.
     pub(crate) is_scripted: bool,
     pub(crate) is_cluster: bool,
+    /// Whether the caller's user may read the keys that a pattern of `SORT` leads to.
+    pub(crate) may_read_any_key: bool,
     /// Set by [`Self::block`].
     pub(crate) wait: &'a mut Option<Box<Wait>>,
 }
@@ -74,6 +79,11 @@ impl Wait {
 }
 
 impl Call<'_> {
+    /// Whether to leave this key alone: Redis 6.2 serves a waiter from the key that has woken it.
+    pub(crate) fn passes_over(&self, key: &[u8]) -> bool {
+        self.woken_by.is_some_and(|waker| waker != key && !self.has(feature::WAITERS_READ_ALL_KEYS))
+    }
+
     /// Ends the command with no reply yet. Where it may not block, it times out at once.
     pub(crate) fn block(&mut self, wait: Wait) -> Outcome {
         if self.may_block {
@@ -84,10 +94,10 @@ impl Call<'_> {
         Ok(())
     }
 
-    /// Whether the server stands in for Redis 7 or later, and so has the newer options.
+    /// Whether the profile has a [`feature`](crate::compat::feature).
     #[inline]
-    pub(crate) fn is_modern(&self) -> bool {
-        self.encodings.compat.is_modern()
+    pub(crate) fn has(&self, feature: Profiles) -> bool {
+        self.encodings.compat.has(feature)
     }
 
     /// Whether the request is an effect, from a primary or from the append-only file. Those have
@@ -97,6 +107,6 @@ impl Call<'_> {
     }
 
     pub(crate) fn wrong_arity(&self) -> Error {
-        Error::arity(self.name)
+        Error::arity(self.spec.name)
     }
 }

@@ -4,6 +4,7 @@ use resp_codec::{Encoder, Protocol};
 
 use super::{Error, Outcome};
 use crate::Compat;
+use crate::compat::feature;
 use crate::structures::element::Element;
 use crate::types::number;
 
@@ -260,7 +261,7 @@ impl Respond for Element<'_> {
 impl Respond for f64 {
     #[inline]
     fn write(self, reply: &mut Reply) {
-        if reply.compat.is_modern() {
+        if reply.compat.has(feature::SHORTEST_DOUBLES) {
             reply.encoder().double(self);
         } else {
             reply.spelled_double(&number::seventeen_digits(self));
@@ -328,8 +329,8 @@ mod tests {
     /// Runs `request` behind `used` bytes of a reply, and gives its own bytes.
     fn run(db: &mut Keyspace, request: &str, used: usize) -> Outcome<Vec<u8>> {
         let words: Vec<&[u8]> = request.split(' ').map(str::as_bytes).collect();
-        let mut commands = FAMILIES.iter().flat_map(|family| family.commands).copied().flatten();
-        let command = commands.find(|command| command.spec.name.as_bytes() == words[0]).unwrap();
+        let mut commands = FAMILIES.iter().copied().flatten().copied().flatten();
+        let command = commands.find(|command| command.name.as_bytes() == words[0]).unwrap();
         // Zeros that are never touched take no memory.
         let mut buffer = vec![0; used + 1024];
         buffer.truncate(used);
@@ -339,12 +340,14 @@ mod tests {
             reply: &mut reply,
             encodings: &Encodings::default(),
             rng: &mut fastrand::Rng::with_seed(1),
-            name: command.spec.name,
+            spec: crate::registry::find(Compat::default(), words[0]).unwrap(),
             request: &words,
             max_string_len: 1024,
             may_block: false,
+            woken_by: None,
             is_scripted: false,
             is_cluster: false,
+            may_read_any_key: true,
             wait: &mut None,
         };
         let outcome = (command.handler)(&mut call, Args::new(&words[1..]));

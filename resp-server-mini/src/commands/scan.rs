@@ -17,7 +17,7 @@ pub(super) struct Scan<'a> {
 impl<'a> Scan<'a> {
     /// Reads a cursor. Redis does so before it looks at the key, and at the options only after.
     pub(super) fn new(call: &Call, cursor: &[u8]) -> Outcome<Self> {
-        let cursor = parse_cursor(cursor, call.is_modern());
+        let cursor = parse_cursor(cursor, call.has(feature::STRICT_CURSORS));
         Ok(Self {
             cursor: cursor.ok_or(Error::new("ERR invalid cursor"))?,
             pattern: None,
@@ -76,11 +76,11 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// Redis reads it as C does: up to a NUL, and a negative one wraps around. 8.8 refuses those that
-/// are well-formed integers, and 6.2 takes an empty one.
-fn parse_cursor(text: &[u8], is_modern: bool) -> Option<u64> {
+/// Redis reads it as C does: up to a NUL, and a negative one wraps around. A strict server refuses those
+/// that are well-formed integers, and any other takes an empty one.
+fn parse_cursor(text: &[u8], is_strict: bool) -> Option<u64> {
     let text = str::from_utf8(text.split(|&byte| byte == 0).next()?).ok()?;
-    let cursor: i128 = match is_modern {
+    let cursor: i128 = match is_strict {
         true if canonical_int(text.as_bytes()).is_some_and(i64::is_negative) => return None,
         true => text.trim_ascii_start().parse().ok()?,
         false if text.is_empty() => 0,

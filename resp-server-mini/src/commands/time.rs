@@ -41,6 +41,15 @@ impl Unit {
         }
     }
 
+    /// The same as Redis 6.2 has it, which notices an overflow only by a change of sign.
+    pub(crate) fn wrapping_deadline(self, amount: i64, now: i64) -> Option<i64> {
+        let millis =
+            amount.wrapping_mul(if matches!(self, Self::Ex | Self::ExAt) { 1000 } else { 1 });
+        let deadline =
+            millis.wrapping_add(if matches!(self, Self::Ex | Self::Px) { now } else { 0 });
+        (if amount < 0 { millis <= 0 } else { deadline >= 0 }).then_some(deadline)
+    }
+
     /// A deadline that has not passed, in this unit and to the nearest.
     pub(crate) fn amount(self, deadline: i64, now: i64) -> i64 {
         let seconds = |millis: i64| millis / 1000 + i64::from(millis % 1000 >= 500);
@@ -55,7 +64,7 @@ impl Unit {
 
 impl Call<'_> {
     pub(crate) fn invalid_expire_time(&self) -> Error {
-        format!("ERR invalid expire time in '{}' command", self.name).into()
+        format!("ERR invalid expire time in '{}' command", self.spec.name).into()
     }
 
     /// The deadline that an option such as `EX` gives. Its amount must be above zero.

@@ -28,6 +28,10 @@ pub(crate) struct Cluster {
     pub(crate) announced_port: u16,
     /// `cluster-announce-tls-port`, or 0 for `tls-port`.
     pub(crate) announced_tls_port: u16,
+    /// `cluster-port`, or 0 for the usual one.
+    pub(crate) bus_port: u16,
+    /// `cluster-announce-bus-port`, or 0 for `cluster-port`.
+    pub(crate) announced_bus_port: u16,
     /// `cluster-preferred-endpoint-type`
     pub(crate) preferred_endpoint: EndpointType,
 }
@@ -56,6 +60,8 @@ impl Default for Cluster {
             announced_hostname: None,
             announced_port: 0,
             announced_tls_port: 0,
+            bus_port: 0,
+            announced_bus_port: 0,
             preferred_endpoint: EndpointType::Ip,
         }
     }

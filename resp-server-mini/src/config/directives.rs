@@ -2,15 +2,19 @@
 //! the builder and `CONFIG` all use the same tables.
 
 use super::append_only::FSYNC;
+use super::clients::ShareOrSize;
 use super::cluster::{ENDPOINT_TYPES, HostName};
 use super::events::Letters;
-use super::listening::Mode;
+use super::listening::{Mode, PlainPort};
+use super::process::ShutdownWords;
+use super::renames::RenameLine;
 use super::sentinel::SentinelLine;
 use super::snapshots::{FileName, SaveRules};
 use super::syntax::{
     Addresses, Bytes, INT_MAX, Int, LONG_MAX, OneOf, OutputLimits, Parsed, Seed, Syntax, Text,
     YesNo,
 };
+use super::timing::Percentiles;
 use super::{Config, Guard};
 use crate::Compat;
 use crate::keyspace::Policy;
@@ -23,7 +27,7 @@ pub(crate) enum Access {
     Live,
     /// Only before the start.
     Fixed,
-    /// Only before the start, since it would let a client choose a file to write.
+    /// By `CONFIG SET` only with `enable-protected-configs`, since a client could do harm with it.
     Protected,
     /// Only before the start, and `CONFIG GET` does not show it.
     Hidden,
@@ -58,6 +62,7 @@ pub(super) use directives;
 /// Every database is made at the start, and some work is linear in their number.
 const MAX_DATABASES: i64 = 65_536;
 const COUNT: Int = Int(0, i64::MAX);
+const THRESHOLD: Int = Int(-1, i64::MAX);
 const PORT: Int = Int(0, 65_535);
 const SIZE: Bytes = Bytes(0, LONG_MAX);
 const VERSIONS: OneOf<Compat> = OneOf(Compat::NAMES);
@@ -66,11 +71,14 @@ const GUARDS: OneOf<Guard> =
 
 pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Fixed "bind" => .bind: Addresses;
-    Fixed "port" => .port: PORT;
+    Fixed "port" => : PlainPort;
     Fixed "unixsocket" => .unix_socket: Text;
     Fixed "unixsocketperm" => .unix_socket_mode: Mode;
     Fixed "databases" => .databases: Int(1, MAX_DATABASES);
     Fixed "enable-debug-command" => .debug_command: GUARDS;
+    Fixed "enable-protected-configs" => .protected_settings: GUARDS;
+    Protected "lua-enable-deprecated-api" | "lua-enable-insecure-api" => .has_deprecated_lua: YesNo;
+    Hidden "rename-command" => .renames: RenameLine;
     Hidden "enable-control-command" => .control_command: GUARDS;
     Hidden "compat" => .encodings.compat: VERSIONS;
     Hidden "seed" => : Seed;
@@ -80,6 +88,16 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Hidden "sentinels" => .layout.sentinels: COUNT;
     Hidden "sentinel" => .sentinel: SentinelLine;
     Hidden "control-port" => .layout.control_port: PORT;
+    Hidden "control-password" => .layout.control_password: Text;
+
+    Fixed "daemonize" => .process.is_daemon: YesNo;
+    Fixed "pidfile" => .process.pid_file: Text;
+    Fixed "logfile" => .process.log_file: Text;
+    Hidden "parent-pid" => .process.parent: Int(1, u32::MAX.into());
+    Live "shutdown-on-sigint" => .process.on_interrupt: ShutdownWords;
+    Live "shutdown-on-sigterm" => .process.on_terminate: ShutdownWords;
+    Live "availability-zone" => .zone: HostName;
+    Live "extended-redis-compatibility" => .poses_as_redis: YesNo;
 
     Live "repl-backlog-size" => .replication.backlog_size: Bytes(1, LONG_MAX);
     Live "repl-ping-replica-period" | "repl-ping-slave-period" => .replication.ping_seconds: Int(1, INT_MAX);
@@ -103,6 +121,8 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "cluster-announce-hostname" => .cluster.announced_hostname: HostName;
     Live "cluster-announce-port" => .cluster.announced_port: PORT;
     Live "cluster-announce-tls-port" => .cluster.announced_tls_port: PORT;
+    Fixed "cluster-port" => .cluster.bus_port: PORT;
+    Live "cluster-announce-bus-port" => .cluster.announced_bus_port: PORT;
     Live "cluster-preferred-endpoint-type" => .cluster.preferred_endpoint: ENDPOINT_TYPES;
 
     Live "protected-mode" => .protected_mode: YesNo;
@@ -114,10 +134,17 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "busy-reply-threshold" | "lua-time-limit" => .busy_reply_threshold: COUNT;
     Live "notify-keyspace-events" => .events: Letters;
     Live "tracking-table-max-keys" => .clients.tracked_keys: COUNT;
-    Live "slowlog-log-slower-than" => .slow_log.threshold: Int(-1, i64::MAX);
-    Live "slowlog-max-len" => .slow_log.max_len: COUNT;
-    Live "slowlog-entry-max-argc" => .slow_log.max_arguments: Int(2, INT_MAX);
-    Live "slowlog-entry-max-string-len" => .slow_log.max_argument_len: Bytes(1, LONG_MAX);
+    Live "slowlog-log-slower-than" | "commandlog-execution-slower-than" => .command_logs.slow.threshold: THRESHOLD;
+    Live "slowlog-max-len" | "commandlog-slow-execution-max-len" => .command_logs.slow.max_len: COUNT;
+    Live "commandlog-request-larger-than" => .command_logs.large_requests.threshold: THRESHOLD;
+    Live "commandlog-large-request-max-len" => .command_logs.large_requests.max_len: COUNT;
+    Live "commandlog-reply-larger-than" => .command_logs.large_replies.threshold: THRESHOLD;
+    Live "commandlog-large-reply-max-len" => .command_logs.large_replies.max_len: COUNT;
+    Live "slowlog-entry-max-argc" => .command_logs.max_arguments: Int(2, INT_MAX);
+    Live "slowlog-entry-max-string-len" => .command_logs.max_argument_len: Bytes(1, LONG_MAX);
+    Live "latency-monitor-threshold" => .latency.spike_millis: COUNT;
+    Live "latency-tracking" => .latency.is_tracked: YesNo;
+    Live "latency-tracking-info-percentiles" => .latency.percentiles: Percentiles;
 
     Protected "dir" => .snapshots.dir: Text;
     Protected "dbfilename" => .snapshots.file_name: FileName("dbfilename");
@@ -133,6 +160,7 @@ pub(crate) const DIRECTIVES: &[Directive] = directives! {
     Live "aof-load-truncated" => .append_only.loads_truncated: YesNo;
 
     Live "maxmemory" => .max_memory: Bytes(0, u64::MAX);
+    Live "maxmemory-clients" => .clients.total_memory: ShareOrSize;
     Live "maxmemory-policy" => .eviction_policy: OneOf(Policy::NAMES);
     Live "maxmemory-samples" => .eviction_samples: Int(1, 64);
     Live "lazyfree-lazy-eviction" => .lazy_free.eviction: YesNo;

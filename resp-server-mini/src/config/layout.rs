@@ -1,16 +1,16 @@
 //! How many nodes a deployment starts with, and the settings that each gets.
 
+use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::Path;
 
 use super::Config;
-use super::syntax::{Parsed, Syntax};
-use super::users::{RequiredPassword, Users};
+use super::syntax::Parsed;
 
 pub(crate) const MAX_NODES: usize = 256;
 
 /// Redis has none of these directives.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Layout {
     /// `cluster`: how many primaries share the slots.
     pub(crate) shards: Option<usize>,
@@ -20,6 +20,8 @@ pub(crate) struct Layout {
     pub(crate) sentinels: Option<usize>,
     /// `control-port`, or 0 for a free one.
     pub(crate) control_port: u16,
+    /// `control-password`. Without it the control port has the users of the other nodes.
+    pub(crate) control_password: Option<String>,
 }
 
 /// What a node is there for.
@@ -30,6 +32,13 @@ pub(crate) enum Purpose {
     Sentinel,
     /// It only takes `MINI`, and stays up whatever a test does to the others.
     Control,
+}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { shards, replicas, sentinels, .. } = self;
+        f.debug_tuple("Layout").field(shards).field(replicas).field(sentinels).finish()
+    }
 }
 
 impl Layout {
@@ -68,6 +77,8 @@ impl Config {
             "sentinels do not watch a cluster, which fails over by itself".into()
         } else if is_cluster && layout.shards.is_none() && layout.replicas > 0 {
             "with `cluster-enabled`, `replicas` needs `cluster` and the number of primaries".into()
+        } else if !self.has_plain_port && self.tls.port.is_none() && (is_cluster || nodes > 1) {
+            "nodes name each other by their ports, so `port 0` needs `tls-port`".into()
         } else if nodes > MAX_NODES {
             format!("that makes {nodes} nodes, and a deployment has at most {MAX_NODES}")
         } else if !fits(self.port) || !fits(self.tls.port.unwrap_or(0)) {
@@ -105,17 +116,23 @@ impl Config {
             config.snapshots.initial = None;
         }
         if purpose != Purpose::Data {
+            config.logins.file = self.logins.file.as_ref().map(|file| self.path_in_dir(file));
             (config.snapshots.dir, config.cluster.is_enabled) = (None, false);
             config.append_only.is_enabled = false;
         }
-        if let Some(password) =
-            self.sentinel.password.as_ref().filter(|_| purpose == Purpose::Sentinel)
-        {
-            config.users = Users::default();
-            let _ = RequiredPassword.parse(password, &mut config.users);
+        let own_password = match purpose {
+            Purpose::Data => &None,
+            Purpose::Sentinel => &self.sentinel.password,
+            Purpose::Control => &self.layout.control_password,
+        };
+        own_password.iter().for_each(|password| config.keep_only_password(password));
+        // They would overwrite each other's changes.
+        if self.layout.nodes() > 1 || number > 0 {
+            config.file = None;
         }
         if purpose == Purpose::Control {
             (config.port, config.unix_socket) = (self.layout.control_port, None);
+            (config.has_plain_port, config.renames) = (true, Default::default());
         }
         config
     }

@@ -7,46 +7,68 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::syntax::Parsed;
-use super::{Config, Setting, unsupported};
+use super::{Config, Process, Setting};
 use crate::glob;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_FILES: usize = 1000;
 /// The redis.conf that comes with Redis, comments and all, has about 100 KiB.
 const MAX_FILE_SIZE: u64 = 4 << 20;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(super) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Settings on their way in. An error says where its cause is, and never repeats a value, which
 /// could be a password.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Loader {
-    /// Each directive that had no effect, once, with a sentence that says so.
-    warnings: Vec<(String, String)>,
+    /// See [`Self::warning`].
+    warning: Option<String>,
+    /// Whether the settings are those of the program, and not of the library.
+    pub(crate) is_for_program: bool,
+    /// Whether a file is being read.
+    is_in_file: bool,
     files_read: usize,
     depth: usize,
 }
 
 impl Loader {
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.warnings.iter().map(|(_, warning)| warning.as_str())
+    /// A sentence that names the directives which make no difference here, if there are any.
+    pub(crate) fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
+    }
+
+    /// To be called after settings have been taken.
+    pub(crate) fn review(&mut self, config: &Config) {
+        let is_ignored = |setting: &Setting| match Process::DIRECTIVES.contains(&setting.name) {
+            true => !self.is_for_program && setting.get(config) != setting.get(&Config::default()),
+            false => setting.is_ignored(config),
+        };
+        let given = config.given.iter().filter_map(|name| Setting::named(name.as_bytes()));
+        let names = Vec::from_iter(given.filter(is_ignored).map(|setting| setting.name));
+        self.warning = (!names.is_empty())
+            .then(|| format!("these have no effect in this server: {}", names.join(", ")));
     }
 
     /// Takes `value` as `CONFIG SET` would.
     pub(crate) fn set(&mut self, config: &mut Config, name: &str, value: &str) -> Parsed {
         match Setting::named(name.as_bytes()) {
-            Some((name, Setting::Effective(directive))) => {
-                (directive.set)(config, value).map_err(|cause| format!("{name}: {cause}"))
+            Some(setting) => {
+                setting.set(config, value).map_err(|cause| format!("{}: {cause}", setting.name))
             }
-            _ => self.directive(config, "", name, &[value]),
+            None => self.directive(config, "", name, &[value]),
         }
     }
 
-    /// Takes `[file] [--directive value ...]...`, where the file `-` is the standard input.
-    pub(crate) fn arguments(&mut self, config: &mut Config, arguments: Vec<OsString>) -> Parsed {
+    /// Takes `[file] [--directive value ...]...`, where the file `-` is `input`.
+    pub(crate) fn arguments(
+        &mut self,
+        config: &mut Config,
+        arguments: Vec<OsString>,
+        input: impl Read,
+    ) -> Parsed {
         let mut arguments = arguments.into_iter().peekable();
         match arguments.next_if(|first| first == "-" || !first.as_encoded_bytes().starts_with(b"-"))
         {
-            Some(file) if file == "-" => self.read(config, "standard input", Ok(io::stdin()))?,
+            Some(file) if file == "-" => self.read(config, "standard input", Ok(input))?,
             Some(file) => self.file(config, Path::new(&file))?,
             None => {}
         }
@@ -72,6 +94,7 @@ impl Loader {
     }
 
     pub(crate) fn file(&mut self, config: &mut Config, path: &Path) -> Parsed {
+        config.file = std::path::absolute(path).ok();
         self.read(config, path.display(), File::open(path))
     }
 
@@ -92,19 +115,11 @@ impl Loader {
         if size.map_err(|error| format!("cannot read {source}: {error}"))? as u64 > MAX_FILE_SIZE {
             return Err(format!("{source} is larger than {} MiB", MAX_FILE_SIZE >> 20));
         }
-        if bytes.contains(&0) {
-            return Err(format!("{source} has NUL bytes. If it is UTF-16, save it as UTF-8"));
+        let was_in_file = std::mem::replace(&mut self.is_in_file, true);
+        for (number, line) in lines(&bytes).map_err(|cause| format!("{source} {cause}"))? {
+            self.line(config, &format!("{source}:{number}: "), line)?;
         }
-        let lines = bytes
-            .split(|&byte| byte == b'\n')
-            .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'));
-        for (line, number) in lines.zip(1..) {
-            // Files that were joined have a mark at the start of each part.
-            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
-            if !line.is_empty() && !line.starts_with(b"#") {
-                self.line(config, &format!("{source}:{number}: "), line)?;
-            }
-        }
+        self.is_in_file = was_in_file;
         Ok(())
     }
 
@@ -117,11 +132,7 @@ impl Loader {
         self.directive(config, place, name, words).map_err(|error| {
             let has_comment = words.iter().any(|word| word.starts_with('#'));
             if has_comment { error + " (a comment needs a line of its own)" } else { error }
-        })?;
-        if name.eq_ignore_ascii_case("port") && config.port == 0 {
-            self.warn(place, "port", "0 takes a free port here, where Redis would not listen");
-        }
-        Ok(())
+        })
     }
 
     fn directive(
@@ -132,30 +143,13 @@ impl Loader {
         words: &[&str],
     ) -> Parsed {
         let name = name.to_ascii_lowercase();
-        let has_effect = match Setting::named(name.as_bytes()) {
-            _ if name == "include" => return self.include(config, place, words),
-            Some((_, Setting::Effective(directive))) => {
-                (directive.set_line)(config, words).map(|()| true)
-            }
-            Some((_, setting @ Setting::Inert(inert))) => {
-                setting.set(config, &words.join(" ")).map(|()| inert.is_honoured())
-            }
-            None if unsupported::is_harmless(&name, words) => Ok(false),
-            None => match unsupported::refusal(&name) {
-                Some(cause) => Err(cause.into()),
-                None => return Err(format!("{place}unknown directive {name:?}")),
-            },
+        let outcome = match Setting::named(name.as_bytes()) {
+            Some(setting) => setting.set_line(config, words, self.is_in_file),
+            None if name == "include" => return self.include(config, place, words),
+            None if name == "loadmodule" => Err("this server has no modules".into()),
+            None => return Err(format!("{place}unknown directive {name:?}")),
         };
-        if !has_effect.map_err(|cause| format!("{place}{name}: {cause}"))? {
-            self.warn(place, &name, "has no effect in this server");
-        }
-        Ok(())
-    }
-
-    fn warn(&mut self, place: &str, name: &str, remark: &str) {
-        if !self.warnings.iter().any(|(earlier, _)| earlier == name) {
-            self.warnings.push((name.into(), format!("{place}{name} {remark}")));
-        }
+        outcome.map_err(|cause| format!("{place}{name}: {cause}"))
     }
 
     fn include(&mut self, config: &mut Config, place: &str, words: &[&str]) -> Parsed {
@@ -178,6 +172,19 @@ impl Loader {
         }
         Ok(())
     }
+}
+
+/// The lines of a file that say something, each with its number.
+pub(crate) fn lines(bytes: &[u8]) -> Parsed<impl Iterator<Item = (usize, &[u8])>> {
+    if bytes.contains(&0) {
+        return Err("has NUL bytes. If it is UTF-16, save it as UTF-8".into());
+    }
+    let lines = bytes
+        .split(|&byte| byte == b'\n')
+        .flat_map(|line| line.strip_suffix(b"\r").unwrap_or(line).split(|&byte| byte == b'\r'))
+        // Files that were joined have a mark at the start of each part.
+        .map(|line| line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii());
+    Ok((1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with(b"#")))
 }
 
 /// `pattern` itself, or if its last part has wildcards, the files that match, in order of name.

@@ -1,25 +1,28 @@
 //! A server's settings.
 
 mod append_only;
+mod catalog;
 mod clients;
 mod cluster;
 mod directives;
 mod events;
-mod inert;
 mod layout;
 mod listening;
 mod load;
+mod process;
+mod renames;
 mod replication;
+mod rewrite;
 mod sentinel;
 mod setting;
 mod snapshots;
 pub(crate) mod syntax;
-mod unsupported;
+mod timing;
 mod users;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::append_only::AppendOnly;
 pub(crate) use self::append_only::Fsync;
@@ -33,13 +36,21 @@ pub(crate) use self::layout::{MAX_NODES, Purpose};
 #[cfg(feature = "tls")]
 pub(crate) use self::listening::ClientCertificates;
 pub(crate) use self::listening::Tls;
-pub(crate) use self::load::Loader;
+pub(crate) use self::load::{Loader, lines};
+use self::process::Process;
+pub(crate) use self::process::Shutdown;
+pub(crate) use self::renames::Renames;
 use self::replication::Replication;
 use self::sentinel::Sentinel;
 pub(crate) use self::sentinel::{Terms, is_service_name};
 pub(crate) use self::setting::Setting;
 use self::snapshots::Snapshots;
-pub(crate) use self::users::{DEFAULT_USER, User, Users, user_name};
+use self::syntax::Parsed;
+pub(crate) use self::timing::LogLimits;
+use self::timing::{CommandLogs, Latency};
+use self::users::Logins;
+use crate::acl::Users;
+use crate::compat::feature;
 use crate::keyspace::{LazyFree, Policy};
 use crate::types::{Encodings, string};
 
@@ -48,8 +59,10 @@ use crate::types::{Encodings, string};
 pub(crate) struct Config {
     /// `bind`. Loopback by default, where Redis takes every interface.
     pub(crate) bind: Vec<Bind>,
-    /// `port`. 0 takes a free one, where Redis would not listen.
+    /// `port`, where 0 takes a free one. With no plain port it is `tls-port`, or else 0.
     pub(crate) port: u16,
+    /// False after `port 0` with `tls-port` or `unixsocket`.
+    pub(crate) has_plain_port: bool,
     /// `unixsocket`
     pub(crate) unix_socket: Option<PathBuf>,
     /// `unixsocketperm`, or 0 to leave it to the umask.
@@ -57,8 +70,10 @@ pub(crate) struct Config {
     pub(crate) tls: Tls,
     /// `protected-mode`
     pub(crate) protected_mode: bool,
-    /// `requirepass` and `user`
+    /// From `requirepass`, `user`, `aclfile` and `ACL`.
     pub(crate) users: Users,
+    pub(crate) logins: Logins,
+    pub(crate) renames: Renames,
     /// `databases`
     pub(crate) databases: usize,
     pub(crate) clients: ClientLimits,
@@ -79,6 +94,10 @@ pub(crate) struct Config {
     pub(crate) busy_reply_threshold: u64,
     /// `enable-debug-command`
     pub(crate) debug_command: Guard,
+    /// `enable-protected-configs`
+    pub(crate) protected_settings: Guard,
+    /// `lua-enable-deprecated-api`
+    pub(crate) has_deprecated_lua: bool,
     /// `enable-control-command`, which Redis lacks.
     pub(crate) control_command: Guard,
     /// Whether `seed` was given. Nothing that a client can see then depends on idle time.
@@ -87,9 +106,20 @@ pub(crate) struct Config {
     pub(crate) is_in_memory: bool,
     /// How many commands the log keeps, or 0 for no log: `log-commands`, which Redis lacks.
     pub(crate) logged_commands: usize,
-    pub(crate) slow_log: SlowLog,
+    pub(crate) command_logs: CommandLogs,
+    pub(crate) latency: Latency,
+    pub(crate) process: Process,
+    /// Valkey's `availability-zone`.
+    zone: Option<String>,
+    /// Valkey's `extended-redis-compatibility`.
+    poses_as_redis: bool,
+    /// The redis.conf that `CONFIG REWRITE` changes.
+    pub(crate) file: Option<PathBuf>,
+    /// The settings that have been given, and those of them that did not come from a file.
+    given: BTreeSet<&'static str>,
+    unwritten: BTreeSet<&'static str>,
     /// The values given to directives that have no effect.
-    pub(crate) inert: BTreeMap<&'static str, String>,
+    inert: BTreeMap<&'static str, String>,
     /// `notify-keyspace-events`
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
@@ -111,18 +141,6 @@ pub(crate) enum Guard {
     Anybody,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SlowLog {
-    /// `slowlog-log-slower-than`, in microseconds, or -1 for never.
-    pub(crate) threshold: i64,
-    /// `slowlog-max-len`
-    pub(crate) max_len: usize,
-    /// `slowlog-entry-max-argc`
-    pub(crate) max_arguments: usize,
-    /// `slowlog-entry-max-string-len`
-    pub(crate) max_argument_len: usize,
-}
-
 /// An address to listen on.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Bind {
@@ -132,6 +150,28 @@ pub(crate) struct Bind {
 }
 
 impl Config {
+    /// Works out what depends on several settings. To be called once all of them are in.
+    pub(crate) fn finish(&mut self) -> Parsed {
+        self.has_plain_port |= self.tls.port.is_none() && self.unix_socket.is_none();
+        self.take_defaults_of_profile()?;
+        self.declare_users()?;
+        self.renames.resolve(self.encodings.compat)
+    }
+
+    /// `redis` or `valkey`, as `HELLO` gives it.
+    pub(crate) fn product(&self) -> &'static str {
+        if self.poses_as_redis { "redis" } else { self.encodings.compat.product() }
+    }
+
+    pub(crate) fn zone(&self) -> Option<&str> {
+        self.zone.as_deref().filter(|_| self.encodings.compat.has(feature::VALKEY))
+    }
+
+    /// A relative path starts at `dir`, which is the working directory of Redis.
+    pub(crate) fn path_in_dir(&self, path: &Path) -> PathBuf {
+        self.snapshots.dir.as_ref().map_or_else(|| path.into(), |dir| dir.join(path))
+    }
+
     pub(crate) fn set_seed(&mut self, seed: u64) {
         (self.encodings.seed, self.is_seeded) = (seed, true);
     }
@@ -148,11 +188,14 @@ impl Default for Config {
         Self {
             bind: vec![Bind { ip: Ipv4Addr::LOCALHOST.into(), is_optional: false }],
             port: 6379,
+            has_plain_port: true,
             unix_socket: None,
             unix_socket_mode: 0,
             tls: Tls::default(),
             protected_mode: true,
             users: Users::default(),
+            logins: Logins::default(),
+            renames: Renames::default(),
             databases: 16,
             clients: ClientLimits::default(),
             max_bulk_len: string::MAX_LEN,
@@ -164,16 +207,20 @@ impl Default for Config {
             lfu_decay_minutes: 1,
             busy_reply_threshold: 5000,
             debug_command: Guard::Nobody,
+            protected_settings: Guard::Nobody,
+            has_deprecated_lua: false,
             control_command: Guard::Nobody,
             is_seeded: false,
             is_in_memory: false,
             logged_commands: 0,
-            slow_log: SlowLog {
-                threshold: 10_000,
-                max_len: 128,
-                max_arguments: 32,
-                max_argument_len: 128,
-            },
+            command_logs: CommandLogs::default(),
+            latency: Latency::default(),
+            process: Process::default(),
+            zone: None,
+            poses_as_redis: false,
+            file: None,
+            given: BTreeSet::new(),
+            unwritten: BTreeSet::new(),
             inert: BTreeMap::new(),
             events: Events::default(),
             snapshots: Snapshots::default(),

@@ -4,8 +4,11 @@
 use super::dispatch::Origin;
 use super::table::{self, Command, Lookup};
 use super::{ClientKey, Engine};
-use crate::commands::spec::{ALLOW_BUSY, DENYOOM, Flags, NO_MULTI, STALE, WHILE_SUBSCRIBED, WRITE};
 use crate::commands::{Error, Outcome};
+use crate::compat::feature;
+use crate::registry::{
+    ALLOW_BUSY, DENYOOM, Flags, NO_MULTI, READONLY, STALE, WHILE_SUBSCRIBED, WRITE,
+};
 
 const NO_REPLICAS: Error = Error::new("NOREPLICAS Not enough good replicas to write.");
 const PRIMARY_DOWN: Error =
@@ -17,7 +20,7 @@ pub(super) struct Applicant<'a> {
     pub(super) client: ClientKey,
     pub(super) command: &'static Command,
     pub(super) request: &'a [&'a [u8]],
-    /// See [`Spec::demands`](crate::commands::spec::Spec::demands). `EXEC` has those of its queue,
+    /// See [`Spec::demands`](crate::registry::Spec::demands). `EXEC` has those of its queue,
     /// and a script those that it declares.
     pub(super) demands: Flags,
     pub(super) origin: Origin,
@@ -34,11 +37,16 @@ impl Engine {
     ) -> Outcome<&'static Command> {
         let command = lookup.map_err(|parent| table::unknown(parent, request))?;
         let (spec, client) = (&command.spec, &self.sessions.clients[key]);
-        if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
+        if !spec.takes(request.len()) {
             return Err(Error::arity(spec.name));
         }
         if spec.is(NO_MULTI) && client.transaction.is_some() {
-            return Err(Error::new("ERR Command not allowed inside a transaction"));
+            return Err(match self.config.encodings.compat.has(feature::VALKEY) {
+                true => {
+                    format!("ERR Command '{}' not allowed inside a transaction", spec.name).into()
+                }
+                false => Error::new("ERR Command not allowed inside a transaction"),
+            });
         }
         let demands = client.demands(command);
         self.admit(Applicant { client: key, command, request, demands, origin: Origin::Client })?;
@@ -76,11 +84,24 @@ impl Engine {
             let is_excused = origin.is_script() && self.primary().is_some();
             let demands = applicant.demands & if is_excused { !WRITE } else { !0 };
             self.check_slot(Applicant { demands, ..applicant })?;
+        } else if self.sessions.clients[client].follows_redirects && !origin.is_nested() {
+            self.check_is_right_node(applicant)?;
         }
         if !origin.is_nested() {
             self.was_out_of_memory = !self.make_room();
         }
         self.check_state(applicant)
+    }
+
+    /// Valkey's replica sends a client that has asked for that to its primary.
+    fn check_is_right_node(&self, Applicant { client, demands, .. }: Applicant) -> Outcome {
+        let reads_here = self.sessions.clients[client].reads_replica;
+        match &self.replication.upstream {
+            Some(primary) if demands & if reads_here { WRITE } else { WRITE | READONLY } != 0 => {
+                Err(format!("REDIRECT {}:{}", primary.host, primary.port).into())
+            }
+            _ => Ok(()),
+        }
     }
 
     #[inline(always)]

@@ -21,12 +21,7 @@ impl Engine {
             return true;
         }
         let Some(blocked) = self.sessions.stop_waiting(key) else { return false };
-        let stats = &mut self.stats.commands[blocked.command.index];
-        stats.calls += 1;
-        if let Some(error) = &error {
-            stats.failed += 1;
-            self.stats.count_error(error);
-        }
+        self.stats.count_call(blocked.command, error.as_ref());
         self.answer_waiter(key, &blocked, |_, reply| match &error {
             Some(error) => reply.error(error),
             None => (blocked.wait.time_out)(reply),
@@ -97,6 +92,7 @@ impl Engine {
                 if wait.claims
                     || (has_changed && (kind == Some(wait.kind) || wait.wakes_without_key))
                 {
+                    self.sessions.waiters.serving.clone_from(&name);
                     self.retry(key, Origin::Retry);
                 }
             }
@@ -108,6 +104,9 @@ impl Engine {
         let Some(mut blocked) = self.sessions.take_blocked(key) else { return };
         let request: Vec<&[u8]> = blocked.request.iter().map(Vec::as_slice).collect();
         let outcome = self.answer_waiter(key, &blocked, |engine, reply| {
+            engine
+                .check_rights_again(key, blocked.command, &request)
+                .inspect_err(|error| reply.error(error))?;
             engine.call(key, blocked.command, &request, reply, origin)
         });
         if let Ok(Some(wait)) = outcome

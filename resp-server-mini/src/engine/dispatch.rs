@@ -3,11 +3,11 @@
 use super::commands::Control;
 use super::faults::Verdict;
 use super::sessions::{Activity, Replies};
-use super::table::{Command, Handler, Lookup};
+use super::table::{Command, Commands, Handler, Lookup};
 use super::{ClientKey, Engine};
 use crate::Executed;
-use crate::commands::spec::{SKIP_MONITOR, UNQUEUED};
 use crate::commands::{Args, Call, Error, Outcome, Reply, Wait};
+use crate::registry::{SKIP_MONITOR, UNQUEUED};
 
 /// A batch of commands shares one reading of the clock, until one of them takes this long.
 const STALE_TIME_MICROS: u64 = 1000;
@@ -45,6 +45,13 @@ impl Origin {
 }
 
 impl Engine {
+    /// The commands by the names that a client uses.
+    #[inline]
+    pub(super) fn commands_of(&self, key: ClientKey) -> Commands<'_> {
+        let commands = self.config.commands();
+        if self.sessions.clients[key].is_primary { commands.unrenamed() } else { commands }
+    }
+
     /// Answers a request from a client. Gives false if the request has to wait and come again.
     #[inline]
     pub(super) fn execute(
@@ -155,25 +162,29 @@ impl Engine {
         self.keyspace.select(client.database);
         self.keyspace.access.is_suspended = client.no_touch;
 
-        let (args, name, mut wait) =
-            (Args::new(&request[command.name_len()..]), command.spec.name, None);
+        let (args, spec, mut wait) =
+            (Args::new(&request[command.name_len()..]), &command.spec, None);
+        reply.compat = self.config.encodings.compat;
         let changes = self.keyspace.changes_by_commands();
         let expired = self.treatment_of_expired(key, command);
         let outer_expired = std::mem::replace(&mut self.keyspace.expired, expired);
         let outcome = match command.handler {
             Handler::Data(handler) => {
-                reply.compat = self.config.encodings.compat;
+                let may_read_any_key = self.sessions.clients[key].login.is_trusted
+                    || self.may_read_any_key(key, spec, request);
                 let mut call = Call {
                     db: &mut self.keyspace,
                     reply,
                     encodings: &self.config.encodings,
                     rng: &mut self.rng,
-                    name,
+                    spec,
                     request,
                     max_string_len: self.config.max_string_len(),
                     may_block: origin.may_block(),
+                    woken_by: (origin == Origin::Retry).then_some(&self.sessions.waiters.serving),
                     is_scripted: origin.is_script(),
                     is_cluster: self.cluster.is_some(),
+                    may_read_any_key,
                     wait: &mut wait,
                 };
                 handler(&mut call, args)
@@ -183,13 +194,14 @@ impl Engine {
                     engine: self,
                     caller: key,
                     reply,
-                    name,
+                    spec,
                     request,
                     origin,
                     wait: &mut wait,
                 },
                 args,
             ),
+            Handler::Help if command.name_len() == 1 => Err(Error::bad_subcommand(request)),
             Handler::Help => self.help(command, reply),
         };
         self.keyspace.unhide();
@@ -200,18 +212,11 @@ impl Engine {
         }
 
         self.lap = self.host.stopwatch();
-        let stats = &mut self.stats.commands[command.index];
-        stats.calls += u64::from(wait.is_none());
         let micros = self.lap - started_at;
-        stats.micros += micros;
-        if let Err(error) = &outcome {
-            stats.failed += 1;
-            self.stats.count_error(error);
-        }
-        // A threshold of -1 becomes one that is never reached.
-        if micros >= self.config.slow_log.threshold.cast_unsigned() && wait.is_none() {
-            let (settings, client) = (&self.config.slow_log, &self.sessions.clients[key]);
-            self.slow_log.add(settings, client, (&command.spec, request), micros, self.now);
+        if wait.is_none() {
+            self.stats.commands[command.index].micros += micros;
+            self.stats.count_call(command, outcome.as_ref().err());
+            self.note_cost(key, command, request, micros, reply.bytes().len() - start);
         }
         if is_monitored && !is_shown_first {
             self.sessions.show_monitors(key, command, request, origin);
@@ -247,9 +252,10 @@ impl Engine {
     }
 
     fn help(&self, help: &Command, reply: &mut Reply) -> Outcome {
-        let parent = help.parent().unwrap_or(help);
-        let absent = self.config.absent_commands();
-        let children = parent.subcommands().filter(|child| child.exists(absent));
+        let commands = self.config.commands().unrenamed();
+        let parent = help.spec.parent_name().and_then(|name| commands.named(name.as_bytes()));
+        let parent = parent.unwrap_or(help);
+        let children = commands.subcommands(parent);
         let mut names: Vec<String> =
             children.map(|child| child.own_name().to_uppercase()).collect();
         names.sort();

@@ -5,8 +5,9 @@ use resp_codec::{Encoder, Protocol};
 use super::dispatch::Origin;
 use super::table::Command;
 use super::{ClientKey, Engine};
-use crate::commands::spec::{ANY_KEYS, MAY_WRITE, RUNS_COMMANDS, WRITE};
+use crate::compat::feature;
 use crate::keyspace::{Effect, Expired};
+use crate::registry::{ANY_KEYS, MAY_WRITE, RUNS_COMMANDS, WRITE};
 
 /// Turns effects into the requests that one reader gets.
 #[derive(Debug, Default)]
@@ -80,13 +81,14 @@ impl Engine {
             && command.spec.is(WRITE | MAY_WRITE)
             && !command.spec.is(RUNS_COMMANDS)
         {
-            self.keyspace.propagate(|words| _ = words.all(request));
+            let name = self.config.renames.original(request[0]).unwrap_or(request[0]);
+            let name = if self.sessions.clients[key].is_primary { request[0] } else { name };
+            self.keyspace.propagate(|words| _ = words.add(name).all(&request[1..]));
         }
         self.keyspace.effects.is_rewritten = false;
-        // Redis 6.2 has `WAIT` cover all that the server had written by a client's last command.
         if !origin.is_nested()
             && (self.pass_on_effects(!command.spec.is(ANY_KEYS))
-                || !self.config.encodings.compat.is_modern())
+                || !self.config.encodings.compat.has(feature::WAITS_FOR_OWN_WRITES))
         {
             self.sessions.clients[key].write_offset = self.replication.offset();
         }

@@ -1,13 +1,14 @@
 //! Screening each request as it comes: it is logged, and the first fault that matches hits it.
 
 use super::sessions::{Client, FOR_EVER};
-use super::table::{self, Lookup};
+use super::table::Lookup;
 use super::{ClientKey, Engine};
+use crate::Compat;
 use crate::command_log::CommandLog;
-use crate::commands::spec::{CONTROL, Flags};
 use crate::commands::{Error, Outcome};
 use crate::fault::{Effect, Fault, Injection, State};
 use crate::glob;
+use crate::registry::{self, CONTROL, Flags};
 
 /// Each request is held against every fault in force, so their number has a limit.
 const MAX_FAULTS: usize = 10_000;
@@ -51,8 +52,7 @@ impl Fault {
             })
         };
         let has_key = |pattern: &Vec<u8>| {
-            let spec =
-                lookup.ok().map(|it| &it.spec).filter(|spec| spec.takes(request.len(), true));
+            let spec = lookup.ok().map(|it| &it.spec).filter(|spec| spec.takes(request.len()));
             spec.is_some_and(|spec| spec.keys_of(request).any(|key| glob::matches(pattern, key)))
         };
         let is_picked = match self.effect {
@@ -79,7 +79,7 @@ impl FaultInjector {
     /// Refuses a fault that names an unknown command, which is most likely a typo.
     pub(crate) fn inject(&mut self, fault: Fault) -> Outcome<Injection> {
         for name in &fault.commands {
-            if !table::all().iter().any(|command| command.spec.name == name) {
+            if Compat::NAMES.iter().all(|&(_, it)| registry::find(it, name.as_bytes()).is_none()) {
                 let name = name.replace('|', " ");
                 return Err(format!("ERR the fault names an unknown command, '{name}'").into());
             }

@@ -30,6 +30,16 @@ pub(crate) enum Message {
     },
 }
 
+/// What the whole process has used, which may hold other servers and a test as well.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ProcessUsage {
+    pub(crate) user_seconds: f64,
+    pub(crate) system_seconds: f64,
+    pub(crate) resident_bytes: usize,
+    /// All that the machine has.
+    pub(crate) machine_bytes: usize,
+}
+
 pub(crate) trait Host {
     /// Microseconds of real time since any fixed moment, for timing commands.
     fn stopwatch(&self) -> u64;
@@ -62,6 +72,10 @@ pub(crate) trait Host {
     /// The id of the process that the server runs in.
     fn process_id(&self) -> u32 {
         0
+    }
+
+    fn process_usage(&self) -> Option<ProcessUsage> {
+        None
     }
 
     /// The node of the deployment that has this address.

@@ -14,9 +14,8 @@ use smallvec::SmallVec;
 
 use super::sessions::Activity;
 use super::sessions::{BACKLOG, RETAINED};
-use super::table::{self, Lookup};
+use super::table::{Commands, Lookup};
 use super::{ClientKey, Engine, prefetch};
-use crate::commands::spec::Flags;
 use crate::commands::{Error, Reply};
 use crate::structures::dict::BATCH;
 
@@ -68,7 +67,7 @@ impl<'a> Batch<'a> {
         decoder: &mut RequestDecoder,
         mut bytes: &'a [u8],
         size: usize,
-        absent: Flags,
+        commands: Commands,
     ) -> End {
         self.arguments.clear();
         self.requests.clear();
@@ -90,7 +89,7 @@ impl<'a> Batch<'a> {
             for sent in request.iter() {
                 self.arguments.push(&bytes[sent.as_ptr().addr() - base..][..sent.len()]);
             }
-            let lookup = table::lookup(&self.arguments[start..], absent);
+            let lookup = commands.lookup(&self.arguments[start..]);
             self.requests.push(Decoded { arguments_end: self.arguments.len(), wire_len, lookup });
             bytes = &bytes[wire_len..];
         }
@@ -194,7 +193,6 @@ impl Engine {
         reply: &mut Reply,
     ) -> usize {
         let (mut batch, mut done) = (Batch::default(), 0);
-        let absent = self.config.absent_commands();
         while done < bytes.len() {
             // Before login requests go one by one, since any may lift the limits for the next.
             let needs_login = self.needs_login(key);
@@ -203,7 +201,7 @@ impl Engine {
                 false => (Limits::requests().max_bulk_len(self.config.max_string_len()), BATCH),
             };
             decoder.set_limits(limits);
-            let end = batch.decode(decoder, &bytes[done..], size, absent);
+            let end = batch.decode(decoder, &bytes[done..], size, self.commands_of(key));
             if batch.requests.len() > 1 {
                 self.prefetch(key, &batch);
             }
@@ -219,7 +217,7 @@ impl Engine {
                 End::NeedsBytes => break,
                 End::Inline { arguments, wire_len } => {
                     let request: Vec<&[u8]> = arguments.iter().map(Vec::as_slice).collect();
-                    if !self.step(key, table::lookup(&request, absent), &request, reply) {
+                    if !self.step(key, self.commands_of(key).lookup(&request), &request, reply) {
                         break;
                     }
                     done += wire_len;

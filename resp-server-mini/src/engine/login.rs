@@ -1,12 +1,12 @@
-//! Who a client is, and what it may run.
+//! Who a client is.
 
-use super::admission::Applicant;
+use std::io;
+use std::path::PathBuf;
+
 use super::dispatch::Origin;
-use super::sessions::Client;
 use super::{ClientKey, Engine};
-use crate::commands::spec::{NO_AUTH, PUBSUB, Spec};
+use crate::acl::{DEFAULT_USER, Reason, User, Users};
 use crate::commands::{Error, Outcome};
-use crate::config::{DEFAULT_USER, Users};
 
 const PROTECTED: Error = Error::new(
     "DENIED Redis is running in protected mode: it has no password, so it takes connections from \
@@ -27,7 +27,7 @@ impl Login {
     }
 
     fn new(users: &Users, user: &str, is_proven: bool) -> Self {
-        let is_trusted = is_proven && users.by_name[user].has_everything();
+        let is_trusted = is_proven && users.by_name.get(user).is_some_and(User::has_everything);
         Self { user: user.into(), is_proven, is_trusted }
     }
 }
@@ -47,10 +47,19 @@ impl Engine {
 
     pub(super) fn log_in(&mut self, key: ClientKey, name: &[u8], password: &[u8]) -> Outcome {
         let users = &self.config.users;
-        let (name, _) = users
-            .named(name)
-            .filter(|(_, user)| user.accepts(password))
-            .ok_or(Error::new("WRONGPASS invalid username-password pair or user is disabled."))?;
+        let Some((name, _)) = users.named(name).filter(|(_, user)| user.accepts(password)) else {
+            let command = self.sessions.clients[key].last_command.map_or("auth", |it| it.spec.name);
+            self.log_denial(
+                key,
+                Reason::Login,
+                Origin::Client,
+                command.to_uppercase().as_bytes(),
+                name,
+            );
+            return Err(Error::new(
+                "WRONGPASS invalid username-password pair or user is disabled.",
+            ));
+        };
         self.sessions.clients[key].login = Login::new(users, name, true);
         Ok(())
     }
@@ -61,45 +70,24 @@ impl Engine {
             Login { user: DEFAULT_USER.into(), is_proven: true, is_trusted: true };
     }
 
-    #[inline]
-    pub(super) fn check_rights(&self, applicant: Applicant) -> Outcome {
-        let Applicant { client, command, request, origin, .. } = applicant;
-        if command.spec.is(NO_AUTH) {
-            return Ok(());
-        } else if !origin.is_nested() && self.needs_login(client) {
-            return Err(Error::new("NOAUTH Authentication required."));
-        }
-        let prefix = match origin {
-            Origin::Transaction => "NOPERM The user's rules changed after the command was queued.",
-            _ if origin.is_script() => "ERR ACL failure in script:",
-            _ => "NOPERM",
-        };
-        let denial = self.denial(client, &command.spec, request);
-        denial.map_or(Ok(()), |why| Err(format!("{prefix} {why}").into()))
+    /// Where `aclfile` is. A relative path starts at `dir`, as in Redis.
+    pub(super) fn acl_path(&self) -> Option<PathBuf> {
+        Some(self.config.path_in_dir(self.config.logins.file.as_ref()?))
     }
 
-    /// Why a client's user may not run a request, if it may not.
-    pub(super) fn denial(&self, key: ClientKey, spec: &Spec, request: &[&[u8]]) -> Option<String> {
-        let login = Some(&self.sessions.clients[key].login).filter(|login| !login.is_trusted)?;
-        let user = self.config.users.by_name.get(&login.user).cloned().unwrap_or_default();
-        let names_channels = spec.name.ends_with("publish")
-            || (spec.name.ends_with("subscribe") && !spec.name.ends_with("unsubscribe"));
-        if !user.has_commands {
-            let (name, command) = (&login.user, spec.name);
-            Some(format!("User {name} has no permissions to run the '{command}' command"))
-        } else if !user.has_channels && names_channels {
-            Some("No permissions to access a channel".into())
-        } else if !user.has_keys && !spec.is(PUBSUB) && spec.keys_of(request).next().is_some() {
-            Some("No permissions to access a key".into())
-        } else {
-            None
+    /// Replaces all users with those in `aclfile`, if that is set and has no fault.
+    pub(super) fn load_users(&mut self) -> io::Result<()> {
+        if let Some(path) = self.acl_path() {
+            let bytes = self.host.disk().ok_or(io::ErrorKind::Unsupported)?.read(&path)?;
+            self.config.users =
+                Users::from_file(&bytes, self.config.dialect()).map_err(|cause| {
+                    io::Error::new(
+                        io::ErrorKind::InvalidData,
+                        format!("{}:{cause}", path.display()),
+                    )
+                })?;
         }
-    }
-
-    /// Whether a client's user is gone, or has lost the channels that the client listens to.
-    pub(super) fn has_lost_its_user(users: &Users, client: &Client) -> bool {
-        let user = users.by_name.get(&client.login.user);
-        user.is_none_or(|user| !user.has_channels && client.is_subscribed())
+        Ok(())
     }
 
     /// To be called after a user's rules have changed.
@@ -129,7 +117,7 @@ mod tests {
 
     fn with(name: &str, value: &str) -> Engine {
         let mut config = Config::default();
-        Setting::named(name.as_bytes()).unwrap().1.set(&mut config, value).unwrap();
+        Setting::named(name.as_bytes()).unwrap().set(&mut config, value).unwrap();
         isolated_engine(config)
     }
 

@@ -8,23 +8,26 @@ mod admission;
 mod append_only;
 mod blocking;
 mod cluster;
+mod command_logs;
 mod commands;
+mod denials;
 mod dispatch;
 mod effects;
 mod faults;
 mod host;
 mod input;
+mod latency;
 mod login;
 mod memory;
 mod names;
 mod notify;
 mod prefetch;
 mod replication;
+mod rights;
 #[cfg_attr(not(feature = "lua"), path = "no_scripting.rs")]
 mod scripting;
 mod sentinel;
 mod sessions;
-mod slow_log;
 mod snapshots;
 mod stats;
 mod steering;
@@ -34,8 +37,11 @@ use std::rc::Rc;
 
 use self::append_only::AppendOnly;
 pub(crate) use self::cluster::{Claim, Health, Urgency, View};
+use self::command_logs::CommandLog;
+use self::denials::Denials;
 use self::faults::FaultInjector;
-pub(crate) use self::host::{Appender, Disk, Host, Message, NodeId};
+pub(crate) use self::host::{Appender, Disk, Host, Message, NodeId, ProcessUsage};
+use self::latency::Spikes;
 use self::names::Names;
 use self::replication::Replication;
 pub(crate) use self::replication::{Handover, Upstream};
@@ -43,7 +49,6 @@ use self::scripting::Scripting;
 pub(crate) use self::sentinel::{Service, Watcher};
 use self::sessions::{Activity, Sessions};
 pub(crate) use self::sessions::{ClientKey, Peer};
-use self::slow_log::SlowLog;
 use self::snapshots::Saves;
 use self::stats::Stats;
 use self::steering::Direct;
@@ -71,7 +76,10 @@ pub(crate) struct Engine {
     saves: Saves,
     append_only: AppendOnly,
     pub(crate) faults: FaultInjector,
-    slow_log: SlowLog,
+    /// One for each [`Measure`](command_logs::Measure).
+    command_logs: [CommandLog; 3],
+    spikes: Spikes,
+    denials: Denials,
     stats: Stats,
     direct: Direct,
 
@@ -112,8 +120,10 @@ impl Engine {
             saves: Saves::default(),
             append_only: AppendOnly::default(),
             faults: FaultInjector::default(),
-            slow_log: SlowLog::default(),
-            stats: Stats::new(),
+            command_logs: Default::default(),
+            spikes: Spikes::default(),
+            denials: Denials::default(),
+            stats: Stats::new(&config),
             direct: Direct::default(),
             outbox: Vec::new(),
             has_run: true,
@@ -250,6 +260,8 @@ impl Engine {
     /// Does what is due about ten times a second.
     pub(crate) fn keep_house(&mut self) {
         self.sessions.check_clients();
+        self.sessions.evict_clients(self.config.clients.total_memory.bytes(self.config.max_memory));
+        self.stats.sample(&self.sessions.traffic, self.host.stopwatch());
         self.check_saves();
         self.check_rewrites();
         self.ping_replicas();

@@ -5,39 +5,42 @@ use super::commands::Handler;
 use super::commands::prelude::*;
 use crate::rdb;
 
-pub(super) const FAMILY: Family<Handler> = Family {
-    group: Group::Scripting,
-    commands: &[&[
-        Command::new("eval", -3, NONE, refuse),
-        Command::new("eval_ro", -3, MODERN, refuse),
-        Command::new("evalsha", -3, NONE, refuse),
-        Command::new("evalsha_ro", -3, MODERN, refuse),
-        Command::new("fcall", -3, MODERN, refuse),
-        Command::new("fcall_ro", -3, MODERN, refuse),
-        Command::new("function", -2, MODERN | MAY_WRITE, function),
-        Command::new("script", -2, NONE, refuse),
-    ]],
-};
+pub(super) const FAMILY: Family<Handler> = &[&[
+    Command::new("eval", refuse),
+    Command::new("eval_ro", refuse),
+    Command::new("evalsha", refuse),
+    Command::new("evalsha_ro", refuse),
+    Command::new("fcall", refuse),
+    Command::new("fcall_ro", refuse),
+    Command::new("function|delete", refuse),
+    Command::new("function|dump", refuse),
+    Command::new("function|flush", refuse),
+    Command::new("function|kill", refuse),
+    Command::new("function|list", refuse),
+    Command::new("function|load", refuse),
+    Command::new("function|restore", restore),
+    Command::new("function|stats", refuse),
+    Command::new("script|debug", refuse),
+    Command::new("script|exists", refuse),
+    Command::new("script|flush", refuse),
+    Command::new("script|kill", refuse),
+    Command::new("script|load", refuse),
+    Command::new("script|show", refuse),
+]];
 
 fn needs_lua(what: &str) -> Error {
     format!("ERR {what} needs the feature 'lua', which this server was built without").into()
 }
 
 fn refuse(control: &mut Control, _: Args) -> Outcome {
-    Err(needs_lua(&control.name.to_uppercase()))
+    Err(needs_lua(&control.spec.name.replace('|', " ").to_uppercase()))
 }
 
 /// Restoring no libraries needs no Lua. resp-client does it to mark its place ahead of a `WAIT`.
-fn function(control: &mut Control, args: Args) -> Outcome {
-    let restores_nothing = matches!(control.request, [_, verb, payload]
-        if verb.eq_ignore_ascii_case(b"restore")
-            && rdb::restore_libraries(payload).is_ok_and(|sources| sources.is_empty()));
+fn restore(control: &mut Control, args: Args) -> Outcome {
+    let restores_nothing = matches!(control.request, [_, _, payload] if rdb::restore_libraries(payload, control.reply.compat).is_ok_and(|sources| sources.is_empty()));
     if !restores_nothing {
         return refuse(control, args);
-    } else if control.engine.primary().is_some()
-        && !control.engine.sessions.clients[control.caller].is_primary
-    {
-        return Err(Error::READ_ONLY);
     }
     control.engine.keyspace.count_change();
     control.reply.ok()

@@ -3,8 +3,8 @@
 //! A wrong guess costs a little time and changes nothing.
 
 use super::table::Command;
-use crate::commands::spec::Group;
 use crate::keyspace::Database;
+use crate::registry::Group;
 use crate::structures::dict::Prefetcher;
 use crate::types::hash::Hash;
 use crate::types::set::Set;
@@ -50,7 +50,7 @@ fn load_members<'a>(database: &Database, requests: impl Iterator<Item = &'a [&'a
 
 #[inline]
 fn from_first_key<'a>(command: &Command, request: &'a [&'a [u8]]) -> &'a [&'a [u8]] {
-    match command.spec.keys.first {
+    match command.first_key {
         0 => &[],
         position => request.get(position..).unwrap_or_default(),
     }
@@ -58,5 +58,5 @@ fn from_first_key<'a>(command: &Command, request: &'a [&'a [u8]]) -> &'a [&'a [u
 
 #[inline]
 fn names_members(command: &Command) -> bool {
-    matches!(command.group, Group::Hash | Group::Set | Group::SortedSet)
+    matches!(command.spec.group, Group::Hash | Group::Set | Group::SortedSet)
 }

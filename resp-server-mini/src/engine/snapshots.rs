@@ -153,6 +153,7 @@ impl Engine {
     /// Loads the append-only file or the snapshot that the settings name, if any. On an error the
     /// server must not start, or it could save over that file.
     pub(crate) fn load_at_start(&mut self) -> io::Result<()> {
+        self.load_users()?;
         if let Some(path) = self.config.snapshots.initial.clone() {
             self.load_dump(&path)?;
         } else if !self.config.append_only.is_enabled || !self.load_file_at_start()? {

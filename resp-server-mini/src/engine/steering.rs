@@ -7,11 +7,11 @@ use resp_codec::Protocol;
 
 use super::dispatch::Origin;
 use super::sessions::Activity;
-use super::table::{self, Command};
+use super::table::{Command, Commands};
 use super::{ClientKey, Engine, Peer, Upstream};
-use crate::commands::spec::{CONTROL, Group, NOSCRIPT};
 use crate::commands::{Error, Outcome, Reply};
 use crate::config::Config;
+use crate::registry::{CONTROL, Group, NOSCRIPT};
 
 /// What lasts from one command outside any connection to the next.
 #[derive(Default)]
@@ -26,8 +26,8 @@ fn needs_connection(command: &Command) -> bool {
     matches!(name, "monitor" | "hello" | "shutdown" | "client|reply" | "client|tracking")
         || matches!(name, "sync" | "psync" | "replconf")
         || command.spec.is(CONTROL)
-        || command.group == Group::Transactions
-        || (command.group == Group::PubSub && command.spec.is(NOSCRIPT))
+        || command.spec.group == Group::Transactions
+        || (command.spec.group == Group::PubSub && command.spec.is(NOSCRIPT))
 }
 
 impl Engine {
@@ -42,7 +42,7 @@ impl Engine {
         if request.is_empty() {
             return Err(Error::new("ERR the command is empty"));
         }
-        let lookup = table::lookup(request, self.config.absent_commands());
+        let lookup = self.config.commands().unrenamed().lookup(request);
         if let Some(command) = lookup.ok().filter(|command| needs_connection(command)) {
             return Err(format!("ERR '{}' needs a connection", command.spec.name).into());
         }
@@ -70,7 +70,7 @@ impl Engine {
     ) -> Outcome {
         self.sessions.clients[key].activity = Activity::Running;
         self.entered(|engine| {
-            let lookup = table::lookup(request, engine.config.absent_commands());
+            let lookup = engine.config.commands().unrenamed().lookup(request);
             let command = engine.admit_request(key, lookup, request)?;
             let outcome = engine.call(key, command, request, reply, Origin::LastTry);
             engine.settle();
@@ -80,8 +80,8 @@ impl Engine {
 
     /// The first key of a request, by which a cluster routes it.
     pub(crate) fn first_key<'a>(request: &[&'a [u8]]) -> Option<&'a [u8]> {
-        let spec = &table::lookup(request, 0).ok()?.spec;
-        spec.takes(request.len(), true).then(|| spec.keys_of(request).next())?
+        let spec = &Commands::usual().lookup(request).ok()?.spec;
+        spec.takes(request.len()).then(|| spec.keys_of(request).next())?
     }
 
     /// Makes this the engine of a new process. It has no clients left. It keeps its role, as a
@@ -94,6 +94,7 @@ impl Engine {
         new.rename(self.names.fork());
         new.replication.upstream = self.replication.upstream.clone().map(Upstream::unlinked);
         if keeps_data {
+            new.load_users()?;
             new.load_snapshot(&self.snapshot()).map_err(std::io::Error::other)?;
             new.open_file()?;
         } else {

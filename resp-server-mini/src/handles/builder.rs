@@ -19,7 +19,7 @@ use crate::net::Remote;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Builder<T = Server> {
-    pub(super) config: Config,
+    pub(crate) config: Config,
     loader: Loader,
     /// The first setting that was refused, and why.
     loaded: Parsed,
@@ -28,7 +28,8 @@ pub struct Builder<T = Server> {
 
 impl<T> Builder<T> {
     pub(super) fn new() -> Self {
-        let mut config = Config { port: 0, ..Config::default() };
+        let mut config = Config::default();
+        config.port = 0;
         config.encodings.seed = RandomState::new().hash_one(());
         Self { config, loader: Loader::default(), loaded: Ok(()), starts: PhantomData }
     }
@@ -36,7 +37,7 @@ impl<T> Builder<T> {
     /// Listens on this port, and further nodes on those above it. By default, or with 0, each takes
     /// a free one.
     pub fn port(mut self, port: u16) -> Self {
-        self.config.port = port;
+        (self.config.port, self.config.has_plain_port) = (port, true);
         self
     }
 
@@ -94,6 +95,7 @@ impl<T> Builder<T> {
             certificate: Some(certificate.as_ref().into()),
             key: Some(key.as_ref().into()),
             client_certificates: crate::config::ClientCertificates::Unwanted,
+            ..self.config.tls
         };
         self
     }
@@ -120,17 +122,18 @@ impl<T> Builder<T> {
     /// Takes the arguments of redis-server, such as `["redis.conf", "--maxmemory", "10mb"]`.
     pub fn args(self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         self.load(|loader, config| {
-            loader.arguments(config, args.into_iter().map(Into::into).collect())
+            loader.arguments(config, args.into_iter().map(Into::into).collect(), io::stdin())
         })
     }
 
     /// A sentence for each directive so far that Redis has and that has no effect here.
     pub fn warnings(&self) -> impl Iterator<Item = &str> {
-        self.loader.warnings()
+        self.loader.warning().into_iter()
     }
 
-    fn load(mut self, load: impl FnOnce(&mut Loader, &mut Config) -> Parsed) -> Self {
+    pub(crate) fn load(mut self, load: impl FnOnce(&mut Loader, &mut Config) -> Parsed) -> Self {
         self.loaded = self.loaded.and_then(|()| load(&mut self.loader, &mut self.config));
+        self.loader.review(&self.config);
         self
     }
 
@@ -139,7 +142,8 @@ impl<T> Builder<T> {
         if self.config.is_in_memory && self.config.port == 0 {
             self.config.port = Config::default().port;
         }
-        let checked = self.loaded.and_then(|()| self.config.check_layout());
+        let checked = self.loaded.and_then(|()| self.config.finish());
+        let checked = checked.and_then(|()| self.config.check_layout());
         checked.map_err(|cause| io::Error::new(io::ErrorKind::InvalidInput, cause))?;
         let id = NodeId::default();
         let (remote, addresses) =

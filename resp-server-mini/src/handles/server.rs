@@ -41,7 +41,13 @@ impl Server {
 
     /// The address as a URL, such as `redis://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        format!("redis://{}", self.addr())
+        match self.addresses.is_plain() {
+            true => format!("redis://{}", self.addr()),
+            false => {
+                let addresses = self.addresses;
+                self.deployment.0.order(move |net| net.url_of(addresses))
+            }
+        }
     }
 
     /// The address for TLS, if the server has been given a certificate.
@@ -194,6 +200,21 @@ impl Server {
     /// If the save fails. The server then goes on.
     pub fn stop(&self) -> io::Result<()> {
         self.deployment.0.stop(self.id, true)
+    }
+
+    /// Stops it as `SHUTDOWN` would, with the options that `choose` finds in its settings.
+    #[cfg(all(unix, feature = "cli"))]
+    pub(crate) fn shut_down(
+        &self,
+        choose: impl FnOnce(&crate::config::Config) -> crate::config::Shutdown + Send + 'static,
+    ) -> io::Result<()> {
+        self.deployment.0.order_node(self.id, |engine, net| {
+            match net.deployment.node(engine.id).is_running.get() {
+                true => engine.shut_down(choose(&engine.config)).map_err(io::Error::from),
+                false => Ok(()),
+            }
+        })?;
+        self.deployment.0.stop(self.id, false)
     }
 
     /// Starts the server again on the same port, with its keys and function libraries. One that

@@ -60,7 +60,7 @@ impl Harness {
     pub fn new(compat: Compat, seed: u64) -> Self {
         let mut config = Config::default();
         (config.encodings.compat, config.encodings.seed) = (compat, seed);
-        Self::start(config, None)
+        Self::start(config, None).expect("the default settings go together")
     }
 
     /// An empty engine with the settings in the text of a redis.conf. `include` is refused, and the
@@ -68,7 +68,7 @@ impl Harness {
     pub fn configured(text: &[u8]) -> Result<Self, String> {
         let mut config = Config::default();
         Loader::text_alone(&mut config, text)?;
-        Ok(Self::start(config, None))
+        Self::start(config, None)
     }
 
     /// As [`Self::configured`], started from files in memory, which it goes on to write.
@@ -76,19 +76,20 @@ impl Harness {
         let mut config = Config::default();
         Loader::text_alone(&mut config, text)?;
         config.snapshots.dir = Some(Default::default());
-        let mut harness = Self::start(config, Some(MemoryDisk::new(files)));
+        let mut harness = Self::start(config, Some(MemoryDisk::new(files)))?;
         harness.host.fuel.set(SCRIPT_FUEL);
         harness.engine.load_at_start().map_err(|error| error.to_string())?;
         Ok(harness)
     }
 
-    fn start(config: Config, disk: Option<MemoryDisk>) -> Self {
+    fn start(mut config: Config, disk: Option<MemoryDisk>) -> Result<Self, String> {
+        config.finish()?;
         let host = Rc::new(Isolated { disk, ..Isolated::default() });
-        Self {
+        Ok(Self {
             engine: Engine::new(NodeId::default(), config, host.clone(), START),
             host,
             now: START,
-        }
+        })
     }
 
     /// Adds a client.

@@ -114,6 +114,8 @@ impl Database {
     /// Panics unless the invariants hold. Gives the bytes that the database takes.
     #[cfg(any(test, feature = "internals"))]
     pub(super) fn check(&self) -> usize {
+        use crate::structures::heap::Samples;
+
         self.keys.check();
         self.keys.iter().filter_map(Entry::object).for_each(crate::types::Value::check);
         assert_eq!(self.keys.iter().filter_map(Entry::deadline).count(), self.deadlines.len());
@@ -124,6 +126,8 @@ impl Database {
         assert!(self.deadlines.iter().all(|mark| self.marked(mark).is_some()));
         assert!(self.element_deadlines.iter().all(|mark| self.element_marked(mark).is_some()));
         let indexes = self.deadlines.heap_bytes() + self.element_deadlines.heap_bytes();
-        indexes + self.keys.heap_bytes() + self.keys.iter().map(Entry::memory_usage).sum::<usize>()
+        indexes
+            + self.keys.heap_bytes(Samples::ALL)
+            + self.keys.iter().map(|entry| entry.memory_usage(Samples::ALL)).sum::<usize>()
     }
 }

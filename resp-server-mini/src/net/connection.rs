@@ -84,7 +84,8 @@ impl Connection {
         let context = &mut Context::from_waker(&self.waker);
         self.rest.take_if(|rest| rest.as_mut().poll(context).is_ready());
         let poll = match bytes {
-            [] => Poll::Ready(Ok(0)),
+            // TLS may hold back the end of what it has taken.
+            [] => self.stream.as_mut().poll_flush(context).map_ok(|()| 0),
             _ if self.rest.is_some() => Poll::Pending,
             _ => self.stream.as_mut().poll_write(context, bytes),
         };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Net;
 use super::files::Files;
-use crate::engine::{Disk, Engine, Host, NodeId};
+use crate::engine::{Disk, Engine, Host, NodeId, ProcessUsage};
 
 /// How long the other nodes go unserved while one sleeps.
 const NAP: Duration = Duration::from_millis(1);
@@ -76,6 +76,14 @@ impl Host for NodeHost {
 
     fn process_id(&self) -> u32 {
         std::process::id()
+    }
+
+    fn process_usage(&self) -> Option<ProcessUsage> {
+        // A simulation must go the same way on every run.
+        self.net
+            .upgrade()
+            .filter(|net| !net.config.is_in_memory)
+            .and_then(|_| super::process::usage())
     }
 
     fn find_node(&self, host: &str, port: u16) -> Option<NodeId> {

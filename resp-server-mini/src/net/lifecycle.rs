@@ -121,22 +121,36 @@ impl Net {
         self.control.get().map(|_| self.addresses(CONTROL).tcp)
     }
 
+    /// Of a node's plain port, or with none of its TLS port, or with neither of its Unix socket.
+    pub(crate) fn url_of(&self, addresses: Addresses) -> String {
+        match self.config.unix_socket.as_ref().filter(|_| addresses.tcp.port() == 0) {
+            Some(path) => {
+                format!("unix://{}", std::path::absolute(path).as_ref().unwrap_or(path).display())
+            }
+            None if addresses.is_plain() => format!("redis://{}", addresses.tcp),
+            None => format!("rediss://{}", addresses.tcp),
+        }
+    }
+
     /// The URL that a client of the whole deployment is given.
     pub(crate) fn url(&self) -> String {
         let list = |purpose: Purpose| {
             let nodes = self.deployment.nodes().filter(|node| node.config.purpose == purpose);
             Vec::from_iter(nodes.map(|node| self.addresses(node.id).tcp.to_string())).join(",")
         };
+        let scheme = if self.config.has_plain_port { "redis" } else { "rediss" };
         match &self.config.layout {
-            layout if layout.shards.is_some() => format!("redis+cluster://{}", list(Purpose::Data)),
+            layout if layout.shards.is_some() => {
+                format!("{scheme}+cluster://{}", list(Purpose::Data))
+            }
             layout if layout.sentinels.is_some() => {
                 format!(
-                    "redis+sentinel://{}/{}",
+                    "{scheme}+sentinel://{}/{}",
                     list(Purpose::Sentinel),
                     self.config.sentinel.service
                 )
             }
-            _ => format!("redis://{}", self.addresses(NodeId(0)).tcp),
+            _ => self.url_of(self.addresses(NodeId(0))),
         }
     }
 
@@ -145,7 +159,7 @@ impl Net {
         let station = self.station(engine.id);
         if station.node.is_running.get() {
             if should_save {
-                engine.shut_down()?;
+                engine.shut_down(Default::default())?;
             }
             station.host.is_stopping.set(true);
             station.node.is_frozen.set(false);

@@ -20,11 +20,16 @@ const BACKLOG: u32 = 4096;
 /// Where a server listens.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Addresses {
+    /// With no plain port it is that of TLS, or else has the port 0.
     pub(crate) tcp: SocketAddr,
     pub(crate) tls: Option<SocketAddr>,
 }
 
 impl Addresses {
+    pub(crate) fn is_plain(self) -> bool {
+        self.tcp.port() != 0 && self.tls != Some(self.tcp)
+    }
+
     /// `config`, with the free ports that it asked for filled in.
     pub(super) fn pinned_in(self, mut config: Config) -> Config {
         (config.port, config.tls.port) = (self.tcp.port(), self.tls.map(|tls| tls.port()));
@@ -57,7 +62,8 @@ impl Listeners {
         }
         // Only Linux lets a listener share its port with a placeholder.
         self.placeholders.retain(|_| cfg!(target_os = "linux"));
-        let tcp = listen(&config.bind, config.port)?;
+        let plain = config.has_plain_port.then(|| listen(&config.bind, config.port));
+        let tcp = plain.transpose()?.unwrap_or_default();
         let secure = |port| {
             let acceptor = tls::Acceptor::new(&config.tls)?;
             io::Result::Ok((listen(&config.bind, port)?, acceptor))
@@ -67,10 +73,10 @@ impl Listeners {
             unix::Listener::open(path, config.unix_socket_mode)
                 .map_err(|error| cannot_listen(path.display(), &error))
         });
-        let addresses = Addresses {
-            tcp: tcp[0].local_addr()?,
-            tls: tls.as_ref().map(|(listeners, _)| listeners[0].local_addr()).transpose()?,
-        };
+        let secured = tls.as_ref().map(|(listeners, _)| listeners[0].local_addr()).transpose()?;
+        let plain = tcp.first().map(TcpListener::local_addr).transpose()?.or(secured);
+        let addresses =
+            Addresses { tcp: plain.unwrap_or(SocketAddr::new(config.ip(), 0)), tls: secured };
         (self.unix, self.tcp, self.tls) = (unix.transpose()?, tcp, tls);
         self.placeholders.clear();
         self.waker.wake_by_ref();
@@ -172,7 +178,8 @@ mod tests {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
         let _context = runtime.enter();
         let mut listeners = Listeners::new(Waker::noop().clone());
-        let config = Config { port: 0, ..Config::default() };
+        let mut config = Config::default();
+        config.port = 0;
         let addresses = listeners.open(&config).unwrap();
         let _copy = SockRef::from(&listeners.tcp[0]).try_clone().unwrap();
         listeners.close();

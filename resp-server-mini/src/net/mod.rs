@@ -16,6 +16,7 @@ mod lifecycle;
 mod listener;
 mod mini;
 mod orders;
+mod process;
 mod ready;
 mod remote;
 mod roles;

@@ -39,12 +39,35 @@ struct Version(u16);
 
 impl Version {
     const FIRST_WITH_CHECKSUM: Self = Self(5);
-    const REDIS_6_2: Self = Self(9);
+    const LAST_SHARED: Self = Self(11);
     const REDIS_8_8: Self = Self(14);
     const VALKEY_9: Self = Self(80);
 
     fn written_by(compat: Compat) -> Self {
-        if compat.is_modern() { Self::REDIS_8_8 } else { Self::REDIS_6_2 }
+        match compat {
+            Compat::Redis6_2 => Self(9),
+            Compat::Redis7_2 => Self::LAST_SHARED,
+            Compat::Redis7_4 => Self(12),
+            Compat::Redis8_8 => Self::REDIS_8_8,
+            Compat::Valkey9_1 => Self::VALKEY_9,
+        }
+    }
+
+    /// Whether `RESTORE` takes a payload of this version.
+    fn is_restored_by(self, compat: Compat) -> bool {
+        match compat {
+            Compat::Redis8_8 => self.is_known(),
+            Compat::Valkey9_1 => self <= Self::LAST_SHARED || self == Self::VALKEY_9,
+            _ => self <= Self::written_by(compat),
+        }
+    }
+
+    /// The first bytes of a snapshot.
+    fn header(self) -> String {
+        match self {
+            Self::VALKEY_9 => format!("VALKEY{:03}", self.0),
+            _ => format!("REDIS{:04}", self.0),
+        }
     }
 
     fn is_known(self) -> bool {

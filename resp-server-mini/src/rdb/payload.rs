@@ -4,6 +4,7 @@ use super::input::Input;
 use super::output::Output;
 use super::{CHECKSUM, Version, read, write};
 use crate::Compat;
+use crate::compat::feature;
 use crate::types::{Encodings, Entry};
 
 /// Why a payload is not taken. Redis tells a client no more than this.
@@ -28,15 +29,18 @@ pub(crate) fn restore(payload: &[u8], key: &[u8], encodings: &Encodings) -> Resu
 
 /// A payload of function libraries, given their code.
 #[cfg(feature = "lua")]
-pub(crate) fn dump_libraries<'a>(codes: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
+pub(crate) fn dump_libraries<'a>(
+    codes: impl IntoIterator<Item = &'a [u8]>,
+    compat: Compat,
+) -> Vec<u8> {
     let mut output = Output::default();
     codes.into_iter().for_each(|code| write::library(&mut output, code));
-    seal(output, Compat::Redis8_8)
+    seal(output, compat)
 }
 
 /// The code of each function library in `payload`.
-pub(crate) fn restore_libraries(payload: &[u8]) -> Result<Vec<Vec<u8>>, Refusal> {
-    let ((mut input, _), mut codes) = (unseal(payload, Compat::Redis8_8)?, Vec::new());
+pub(crate) fn restore_libraries(payload: &[u8], compat: Compat) -> Result<Vec<Vec<u8>>, Refusal> {
+    let ((mut input, _), mut codes) = (unseal(payload, compat)?, Vec::new());
     while !input.is_empty() {
         let (Ok(super::tag::LIBRARY), Ok(code)) = (input.byte(), input.string()) else {
             return Err(Refusal::Malformed);
@@ -55,9 +59,8 @@ fn unseal(payload: &[u8], compat: Compat) -> Result<(Input<'_>, Version), Refusa
     let (summed, &checksum) = payload.split_last_chunk().ok_or(Refusal::VersionOrChecksum)?;
     let (body, &version) = summed.split_last_chunk().ok_or(Refusal::VersionOrChecksum)?;
     let (checksum, version) = (u64::from_le_bytes(checksum), Version(u16::from_le_bytes(version)));
-    let is_readable =
-        if compat.is_modern() { version.is_known() } else { version <= Version::REDIS_6_2 };
-    // Redis 8.8 takes a checksum of 0 to mean that there is none.
-    let is_whole = (checksum == 0 && compat.is_modern()) || checksum == CHECKSUM.checksum(summed);
+    let is_readable = version.is_restored_by(compat);
+    let is_whole = (checksum == 0 && compat.has(feature::OPTIONAL_CHECKSUMS))
+        || checksum == CHECKSUM.checksum(summed);
     (is_readable && is_whole).then(|| (Input::new(body), version)).ok_or(Refusal::VersionOrChecksum)
 }

@@ -6,6 +6,8 @@ use super::error::{Error, Result};
 use super::input::{Bytes, Input};
 use super::stream::{self, Layout};
 use super::{Version, tag};
+use crate::Compat;
+use crate::compat::feature;
 use crate::structures::element::Element;
 use crate::structures::intset::Intset;
 use crate::structures::packed::Format::{self, Listpack, Ziplist};
@@ -58,6 +60,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn collection(&mut self, tag: u8, version: Version) -> Result<Option<NewValue<'static>>> {
+        let compat = self.encodings.compat;
         let is_valkey = version == Version::VALKEY_9;
         Ok(match tag {
             tag::LIST => stored(self.plain_list()?),
@@ -77,7 +80,9 @@ impl<'a> Reader<'_, 'a> {
             tag::HASH => stored(self.plain_hash(field)?),
             tag::HASH_ZIPLIST => stored(self.packed_hash(Ziplist)?),
             tag::HASH_LISTPACK => stored(self.packed_hash(Listpack)?),
-            tag::VALKEY_HASH_WITH_DEADLINES if is_valkey => stored(self.plain_hash(valkey_field)?),
+            tag::VALKEY_HASH_WITH_DEADLINES if is_valkey => {
+                stored(self.plain_hash(|input| valkey_field(input, compat))?)
+            }
             tag::HASH_WITH_DEADLINES if !is_valkey => {
                 let soonest = self.input.time()?;
                 stored(self.plain_hash(|input| redis_field(input, soonest))?)
@@ -209,7 +214,8 @@ impl<'a> Reader<'_, 'a> {
         {
             return Err(self.error("a hash's deadlines are out of range or out of order"));
         }
-        if self.encodings.compat.is_modern() && self.stays_packed(&triples, 3) {
+        if self.encodings.compat.has(feature::PACKED_FIELD_EXPIRY) && self.stays_packed(&triples, 3)
+        {
             return Ok(Hash::Triples(triples));
         }
         self.hash(items())
@@ -224,8 +230,11 @@ impl<'a> Reader<'_, 'a> {
 
     fn hash<'e>(&self, items: impl Iterator<Item = Item<'e>>) -> Result<Hash> {
         match Hash::from_items(items, self.encodings) {
-            Some(hash) if hash.next_deadline().is_some() && !self.encodings.compat.is_modern() => {
-                Err(self.error("a hash's fields have deadlines, which Redis 6.2 lacks"))
+            Some(hash)
+                if hash.next_deadline().is_some()
+                    && !self.encodings.compat.has(feature::FIELD_EXPIRY) =>
+            {
+                Err(self.error("a hash's fields have deadlines, which Redis lacks before 7.4"))
             }
             hash => hash.ok_or_else(|| self.error("a hash has a field twice")),
         }
@@ -273,8 +282,10 @@ fn redis_field<'a>(input: &mut Input<'a>, soonest: i64) -> Result<Field<'a>> {
     Ok((input.string()?, input.string()?, deadline.filter(|&deadline| deadline > 0)))
 }
 
-fn valkey_field<'a>(input: &mut Input<'a>) -> Result<Field<'a>> {
+fn valkey_field<'a>(input: &mut Input<'a>, compat: Compat) -> Result<Field<'a>> {
     let (name, value, deadline) = (input.string()?, input.string()?, input.time()?);
     input.require(deadline >= -1, "a field's deadline is out of range")?;
-    Ok((name, value, (deadline != -1).then(|| deadline.clamp(1, MAX_FIELD_DEADLINE))))
+    let last =
+        if compat.has(feature::VALKEY_FIELD_COMMANDS) { i64::MAX } else { MAX_FIELD_DEADLINE };
+    Ok((name, value, (deadline != -1).then(|| deadline.clamp(1, last))))
 }

@@ -7,6 +7,7 @@ use super::input::Input;
 use super::output::Output;
 use super::{CHECKSUM, Usage, Version, read, tag, write};
 use crate::Compat;
+use crate::compat::feature;
 use crate::keyspace::{Access, Expired, Keyspace};
 use crate::structures::dict::Keyed;
 use crate::types::Encodings;
@@ -35,10 +36,10 @@ pub(crate) fn save<'a>(
     compat: Compat,
 ) -> Vec<u8> {
     let (mut output, now) = (Output::default(), keyspace.now());
-    output.raw(format!("REDIS{:04}", Version::written_by(compat).0).as_bytes());
+    output.raw(Version::written_by(compat).header().as_bytes());
     let seconds = (now / 1000).to_string();
-    for (name, value) in [("redis-ver", compat.version()), ("ctime", &seconds)].iter().chain(notes)
-    {
+    let product = format!("{}-ver", compat.product());
+    for (name, value) in [(&*product, compat.version()), ("ctime", &seconds)].iter().chain(notes) {
         output.byte(tag::NOTE);
         output.string(name.as_bytes());
         output.string(value.as_bytes());
@@ -150,7 +151,7 @@ impl Loader<'_> {
             tag::IDLE_SECONDS => self.usage.idle_seconds = Some(input.number()?),
             tag::FREQUENCY => self.usage.frequency = Some(input.byte()?),
             tag::DATABASE => self.select()?,
-            tag::LIBRARY if !self.encodings.compat.is_modern() => {
+            tag::LIBRARY if !self.encodings.compat.has(feature::FUNCTIONS) => {
                 return Err(input.error("it has function libraries, which Redis 6.2 lacks"));
             }
             tag::LIBRARY => {

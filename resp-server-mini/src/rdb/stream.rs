@@ -18,6 +18,7 @@ use super::input::Input;
 use super::output::Output;
 use super::tag;
 use crate::Compat;
+use crate::compat::feature;
 use crate::types::stream::{
     ConsumerParts, Corrupt, Group, GroupParts, History, Id, Log, Progress, Receipts, Retention,
     Stream,
@@ -33,7 +34,13 @@ pub(super) struct Layout(pub(super) u8);
 
 impl Layout {
     pub(super) fn written_by(compat: Compat) -> Self {
-        Self(if compat.is_modern() { tag::STREAM_WITH_RELEASES } else { tag::STREAM })
+        Self(if compat.has(feature::RELEASED_ENTRIES) {
+            tag::STREAM_WITH_RELEASES
+        } else if compat.has(feature::CONSUMER_ACTIVITY) {
+            tag::STREAM_WITH_ACTIVITY
+        } else {
+            tag::STREAM
+        })
     }
 
     fn has(self, tag: u8) -> bool {
@@ -47,8 +54,11 @@ pub(super) fn read(input: &mut Input<'_>, layout: Layout, encodings: &Encodings)
     input.each(|input| {
         let offset = input.offset();
         let group = read_group(input, layout, &stream.log)?;
-        if !group.released.is_empty() && !encodings.compat.is_modern() {
-            return Err(Error::new(offset, "a group has released entries, which Redis 6.2 lacks"));
+        if !group.released.is_empty() && !encodings.compat.has(feature::RELEASED_ENTRIES) {
+            return Err(Error::new(
+                offset,
+                "a group has released entries, which only Redis 8.8 has",
+            ));
         }
         stream.load_group(&group).map_err(at(offset))
     })?;

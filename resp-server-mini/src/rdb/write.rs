@@ -4,6 +4,7 @@ use super::output::Output;
 use super::stream::{self, Layout};
 use super::tag;
 use crate::Compat;
+use crate::compat::feature;
 use crate::structures::element::Element;
 use crate::structures::entry::Payload;
 use crate::structures::packed::{Format, Packed};
@@ -21,7 +22,7 @@ pub(super) fn value(output: &mut Output, entry: &Entry, key: Option<&[u8]>, comp
         Payload::Text(text) => header.of(tag::STRING).string(text),
         Payload::Object(Value::Raw(sds)) => header.of(tag::STRING).string(sds),
         Payload::Object(Value::List(value)) => list(header, value, compat),
-        Payload::Object(Value::Hash(value)) => hash(header, value),
+        Payload::Object(Value::Hash(value)) => hash(header, value, compat),
         Payload::Object(Value::Set(value)) => set(header, value),
         Payload::Object(Value::SortedSet(value)) => sorted_set(header, value),
         Payload::Object(Value::Stream(value)) => {
@@ -56,7 +57,8 @@ impl<'a> Header<'a> {
 }
 
 fn list(header: Header<'_>, list: &List, compat: Compat) {
-    let tag = if compat.is_modern() { tag::LIST_OF_NODES } else { tag::LIST_OF_ZIPLISTS };
+    let tag =
+        if compat.has(feature::LISTPACKS) { tag::LIST_OF_NODES } else { tag::LIST_OF_ZIPLISTS };
     let output = header.of(tag);
     output.count(list.nodes().count());
     for node in list.nodes() {
@@ -67,16 +69,25 @@ fn list(header: Header<'_>, list: &List, compat: Compat) {
     }
 }
 
-fn hash(header: Header<'_>, hash: &Hash) {
+fn hash(header: Header<'_>, hash: &Hash, compat: Compat) {
     let soonest = hash.next_deadline();
     match hash {
         Hash::Pairs(pairs) => header.packed(pairs, tag::HASH_LISTPACK, tag::HASH_ZIPLIST),
-        Hash::Triples(triples) => {
+        _ if soonest.is_some() && compat.has(feature::VALKEY) => {
+            let output = header.of(tag::VALKEY_HASH_WITH_DEADLINES);
+            output.count(hash.len());
+            for item in hash.iter() {
+                output.element(item.name);
+                output.element(item.value);
+                output.time(item.deadline.unwrap_or(-1));
+            }
+        }
+        Hash::Triples(triples) if compat.has(feature::PACKED_FIELD_EXPIRY) => {
             let output = header.of(tag::HASH_LISTPACK_WITH_DEADLINES);
             output.time(soonest.unwrap_or(0));
             output.string(triples.as_bytes());
         }
-        Hash::Table(_) => {
+        _ => {
             let output = header.of(soonest.map_or(tag::HASH, |_| tag::HASH_WITH_DEADLINES));
             soonest.into_iter().for_each(|soonest| output.time(soonest));
             output.count(hash.len());

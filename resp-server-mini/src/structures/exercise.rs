@@ -10,6 +10,7 @@ use fastrand::Rng;
 use super::blob::Blob;
 use super::dict::{Dict, Keyed};
 use super::entry::{Entry, MAX_TEXT, Payload};
+use super::heap::Samples;
 use super::heap::{Boxed, Meter};
 use super::linked_list::{End, LinkedList};
 use super::member::Member;
@@ -211,7 +212,10 @@ fn dict(choices: &mut Choices, meter: &Meter) {
         let drawn = dict.random(&mut Rng::with_seed(choices.byte().into()));
         assert!(drawn.map_or(model.is_empty(), |member| model.contains(member.key())));
         let members: usize = dict.iter().map(Member::heap_bytes).sum();
-        assert_eq!((dict.len(), meter.bytes()), (model.len(), dict.heap_bytes() + members));
+        assert_eq!(
+            (dict.len(), meter.bytes()),
+            (model.len(), dict.heap_bytes(Samples::ALL) + members)
+        );
     }
 }
 
@@ -251,7 +255,7 @@ fn skiplist(choices: &mut Choices, meter: &Meter) {
         assert!(list.range(ranks.clone(), true).eq(expected().rev()));
         let below = model.partition_point(|(other, _)| *other < score);
         assert_eq!(list.count_while(|_, other| other < score), below);
-        assert_eq!((list.len(), meter.bytes()), (model.len(), list.heap_bytes()));
+        assert_eq!((list.len(), meter.bytes()), (model.len(), list.heap_bytes(Samples::ALL)));
     }
 }
 

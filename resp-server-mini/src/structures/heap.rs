@@ -40,7 +40,8 @@ pub(super) fn bytes(size: usize) -> Layout {
 
 #[inline]
 fn real_layout(layout: Layout) -> Layout {
-    let size = footprint(layout.pad_to_align().size().max(1));
+    // Even an empty block takes a whole unit of its alignment, which is what aligns it in a slab.
+    let size = footprint(layout.pad_to_align().size().max(layout.align()));
     Layout::from_size_align(size, layout.align())
         .expect("sizes are bounded by the limits on values")
 }
@@ -151,7 +152,8 @@ pub(crate) struct Boxed<T>(Thin<T>, PhantomData<T>);
 
 impl<T> Boxed<T> {
     /// The bytes that the box itself takes, without what `T` points to.
-    pub(crate) const FOOTPRINT: usize = footprint(size_of::<T>());
+    pub(crate) const FOOTPRINT: usize =
+        footprint(if size_of::<T>() == 0 { align_of::<T>() } else { size_of::<T>() });
 
     pub(crate) fn new(value: T) -> Self {
         let block = allocate(Layout::new::<T>()).cast::<T>();
@@ -198,6 +200,24 @@ impl<T: Clone> Clone for Boxed<T> {
 impl<T: fmt::Debug> fmt::Debug for Boxed<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         T::fmt(self, f)
+    }
+}
+
+/// How many parts of a structure to measure, when its size is asked for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Samples(usize);
+
+impl Samples {
+    pub(crate) const ALL: Self = Self(usize::MAX);
+
+    pub(crate) fn at_most(count: usize) -> Self {
+        Self(count)
+    }
+
+    /// The sum of `count` sizes, estimated from the first ones.
+    pub(crate) fn total(self, count: usize, sizes: impl Iterator<Item = usize>) -> usize {
+        let sum: usize = sizes.take(self.0).sum();
+        if count <= self.0 { sum } else { (sum as u128 * count as u128 / self.0 as u128) as usize }
     }
 }
 
@@ -282,6 +302,14 @@ mod tests {
         meter.start();
         drop(counted);
         assert_eq!(meter.bytes(), 0);
+    }
+
+    #[test]
+    fn an_empty_box_keeps_its_alignment_and_is_counted() {
+        let meter = Meter::started();
+        let boxes: Vec<_> = (0..300).map(|_| Boxed::new([0_u64; 0])).collect();
+        assert!(boxes.iter().all(|empty| empty.as_ptr().is_aligned()));
+        assert_eq!(meter.bytes(), 300 * Boxed::<[u64; 0]>::FOOTPRINT);
     }
 
     #[test]

@@ -14,6 +14,7 @@ use std::slice;
 use super::heap::{self, Thin};
 
 const MAX_HEADROOM: usize = 1 << 20;
+const MAX_CAPACITY: usize = i32::MAX as usize;
 
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
@@ -43,7 +44,9 @@ impl Sds {
 
     /// The capacity of a block asked for `wanted` bytes: rounding is free space too.
     fn usable(wanted: usize) -> u32 {
-        u32::try_from(heap::footprint(HEADER + wanted) - HEADER).expect("strings end at 512 MB")
+        // Every size passes through here first, so no sum with one can wrap.
+        assert!(wanted <= MAX_CAPACITY, "strings end at 512 MB");
+        (heap::footprint(HEADER + wanted) - HEADER) as u32
     }
 
     #[inline]
@@ -73,7 +76,7 @@ impl Sds {
         if needed <= self.capacity() {
             return;
         }
-        let wanted = needed + needed.min(MAX_HEADROOM);
+        let wanted = needed.saturating_add(needed.min(MAX_HEADROOM));
         let header = Header { len: self.header().len, capacity: Self::usable(wanted) };
         // SAFETY: the string owns a block of its capacity, and takes the new one in its place.
         unsafe {
@@ -161,6 +164,16 @@ mod tests {
         assert_eq!(sds.capacity(), (4 << 20) + 120);
         sds.resize(1);
         assert_eq!((&sds[..], sds.capacity()), (&[1][..], (4 << 20) + 120));
+    }
+
+    #[test]
+    fn a_size_that_would_wrap_is_a_panic() {
+        for size in
+            [usize::MAX, usize::MAX - HEADER, usize::MAX - MAX_HEADROOM + 1, MAX_CAPACITY + 1]
+        {
+            assert!(std::panic::catch_unwind(|| Sds::new(b"a").resize(size)).is_err());
+            assert!(std::panic::catch_unwind(|| drop(Sds::with_capacity(size))).is_err());
+        }
     }
 
     #[test]

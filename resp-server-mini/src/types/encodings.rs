@@ -1,6 +1,7 @@
 //! What decides how a value is encoded.
 
 use crate::Compat;
+use crate::compat::feature;
 use crate::structures::packed::Format;
 
 /// The thresholds at which a small encoding gives way to a large one. Each is a setting of
@@ -42,7 +43,7 @@ impl Encodings {
     /// What small collections are packed in.
     #[inline]
     pub(crate) fn format(&self) -> Format {
-        if self.compat.is_modern() { Format::Listpack } else { Format::Ziplist }
+        if self.compat.has(feature::LISTPACKS) { Format::Listpack } else { Format::Ziplist }
     }
 }
 

@@ -33,7 +33,7 @@ pub(crate) trait Collection: Clone {
     fn encoding(&self) -> &'static str;
 
     /// Exactly the bytes that it has on the counted heap. It may take O(len).
-    fn heap_bytes(&self) -> usize;
+    fn heap_bytes(&self, samples: crate::structures::heap::Samples) -> usize;
 
     /// The soonest deadline of any element, in Unix milliseconds.
     fn next_deadline(&self) -> Option<i64> {

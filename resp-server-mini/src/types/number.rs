@@ -5,6 +5,9 @@ use std::fmt::Write;
 use rustc_apfloat::ieee::{Double, X87DoubleExtended};
 use rustc_apfloat::{Float, Round, Status};
 
+use crate::Compat;
+use crate::compat::feature;
+
 /// Redis reads a long double from a buffer of this size.
 const MAX_LONG_DOUBLE_TEXT: usize = 5 << 10;
 
@@ -17,6 +20,13 @@ pub(crate) fn parse_double(bytes: &[u8]) -> Option<f64> {
         Ok(double) if double.is_normal() || text == "0" => Some(double),
         _ => parse_exactly::<Double>(text).map(|double| f64::from_bits(double.to_bits() as u64)),
     }
+}
+
+/// The same, in the notations that a profile takes.
+#[inline]
+pub(crate) fn parse_double_in(compat: Compat, bytes: &[u8]) -> Option<f64> {
+    let is_hexadecimal = || bytes.iter().any(|byte| byte.eq_ignore_ascii_case(&b'x'));
+    parse_double(bytes).filter(|_| !(compat.has(feature::DECIMAL_DOUBLES) && is_hexadecimal()))
 }
 
 fn parse_exactly<F: Float>(text: &str) -> Option<F> {

@@ -2,6 +2,7 @@
 
 use super::Collection;
 use crate::structures::entry::{self, Payload};
+use crate::structures::heap::Samples;
 use crate::structures::sds::Sds;
 
 /// A key with its deadline and its value.
@@ -22,6 +23,9 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::String, Self::List, Self::Hash, Self::Set, Self::SortedSet, Self::Stream];
+
     /// The name that `TYPE` gives.
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -71,10 +75,10 @@ macro_rules! values {
                 }
             }
 
-            fn heap_bytes(&self) -> usize {
+            fn heap_bytes(&self, samples: Samples) -> usize {
                 match self {
                     Self::Raw(sds) => sds.heap_bytes(),
-                    $(Self::$kind(collection) => Collection::heap_bytes(collection),)*
+                    $(Self::$kind(collection) => Collection::heap_bytes(collection, samples),)*
                 }
             }
 
@@ -167,8 +171,8 @@ impl Entry {
     }
 
     /// The bytes that the key and its value take. It may take O(elements).
-    pub(crate) fn memory_usage(&self) -> usize {
-        self.heap_bytes() + self.object().map_or(0, Value::heap_bytes)
+    pub(crate) fn memory_usage(&self, samples: Samples) -> usize {
+        self.heap_bytes() + self.object().map_or(0, |value| value.heap_bytes(samples))
     }
 
     /// A deep copy under another key.

@@ -8,36 +8,56 @@ use real_servers::{Kind, in_ci};
 use resp_codec::Value;
 use resp_server_mini::{Compat, Server};
 
-use crate::support::{Connection, elements, text};
+use crate::support::{Connection, beside_each_real_server, elements, field, text};
 
 const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/compatibility.md");
 const TABLE_HEADER: &str = "| Group | Has | Lacks |\n";
 
-#[derive(Debug, PartialEq)]
-struct Declaration {
-    arity: Value,
-    flags: BTreeSet<String>,
-    key_positions: Vec<Value>,
-}
-
-/// Commands and subcommands by name, each with its ACL categories.
-type Table = BTreeMap<String, (Declaration, BTreeSet<String>)>;
+/// Commands and subcommands by name, each with its row of `COMMAND`.
+type Table = BTreeMap<String, Vec<Value>>;
 
 fn table_of(address: SocketAddr) -> Table {
-    let words = |set: &Value| elements(set).iter().map(|word| text(word).into()).collect();
-    let mut pending = elements(&Connection::to(address).ask("COMMAND")).to_vec();
+    table(&mut Connection::to(address))
+}
+
+pub fn table(connection: &mut Connection) -> Table {
+    let mut pending = elements(&connection.ask("COMMAND")).to_vec();
     let mut table = Table::new();
     while let Some(command) = pending.pop() {
-        let info = elements(&command);
-        let declaration = Declaration {
-            arity: info[1].clone(),
-            flags: words(&info[2]),
-            key_positions: info[3..6].to_vec(),
-        };
-        table.insert(text(&info[0]).into(), (declaration, words(&info[6])));
-        pending.extend_from_slice(info.get(9).map_or(&[], elements));
+        let row = elements(&command);
+        table.insert(text(&row[0]).to_lowercase(), row[..row.len().min(9)].to_vec());
+        pending.extend_from_slice(row.get(9).map_or(&[], elements));
     }
     table
+}
+
+/// The same, each with its entry of `COMMAND DOCS`.
+fn docs(connection: &mut Connection) -> BTreeMap<String, Value> {
+    let (mut pending, mut docs) = (vec![connection.ask("COMMAND DOCS")], BTreeMap::new());
+    while let Some(map) = pending.pop() {
+        for [name, doc] in elements(&map).as_chunks().0 {
+            docs.insert(text(name).into(), doc.clone());
+            pending.extend(field(doc, "subcommands").cloned());
+        }
+    }
+    docs
+}
+
+/// Leaves out of a reply the fields that have prose, or names that are ours to choose.
+fn facts(value: &Value) -> Value {
+    const WORDS: &str =
+        "summary complexity history replaced_by subcommands notes name display_text";
+    let Some(mut rest) = value.as_slice() else { return value.clone() };
+    let is_argument = rest.first().and_then(Value::as_str) == Some("name");
+    let mut kept = Vec::new();
+    while let [first, others @ ..] = rest {
+        let is_dropped = first.as_str().is_some_and(|name| {
+            WORDS.split(' ').any(|word| word == name) || (is_argument && name.ends_with("since"))
+        });
+        kept.extend((!is_dropped).then(|| facts(first)));
+        rest = &others[usize::from(is_dropped)..];
+    }
+    Value::Array(kept)
 }
 
 fn our_table(compat: Compat) -> Table {
@@ -55,25 +75,56 @@ fn groups_of(address: SocketAddr) -> BTreeMap<String, String> {
 }
 
 #[test]
-fn each_command_is_declared_as_in_redis() {
-    let Some(real) = Kind::Redis8.start() else { return };
-    let server = Server::start().unwrap();
-    let (theirs, mut faults) = (table_of(real.addr()), Vec::new());
-    for (name, (ours, our_categories)) in table_of(server.addr()) {
-        // The manual's table shows any command that Redis does not have.
-        let Some((declaration, categories)) = theirs.get(&name) else { continue };
-        if ours != *declaration {
-            faults.push(format!("{name}: {ours:?}, but in Redis {declaration:?}"));
+fn each_command_has_the_arity_flags_categories_tips_and_keys_that_its_real_server_gives() {
+    beside_each_real_server(|compat, ours, real| {
+        let (mut ours, theirs) = (table(ours), table(real));
+        // Redis 6.2 runs QUIT, but does not list it.
+        ours.retain(|name, _| {
+            !name.starts_with("mini") && (name, compat) != (&"quit".into(), Compat::Redis6_2)
+        });
+        let differs = |(name, row): &(&String, &Vec<Value>)| {
+            theirs
+                .get(*name)
+                .is_none_or(|theirs| !theirs.iter().map(facts).eq(row.iter().map(facts)))
+        };
+        assert_eq!(Vec::from_iter(ours.iter().filter(differs).map(|(name, _)| name)), [""; 0]);
+    });
+}
+
+#[test]
+fn each_command_has_a_summary_and_the_arguments_that_its_real_server_gives() {
+    beside_each_real_server(|compat, ours, real| {
+        if compat == Compat::Redis6_2 {
+            return assert!(ours.error("COMMAND DOCS").starts_with("ERR unknown subcommand"));
         }
-        faults
-            .extend(our_categories.difference(categories).map(|it| format!("{name} is not {it}")));
-    }
-    let groups = groups_of(real.addr());
-    for (name, ours) in groups_of(server.addr()) {
-        let other = groups.get(&name).filter(|&group| *group != ours);
-        faults.extend(other.map(|group| format!("{name} is in the group {group}")));
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
+        let theirs = docs(real);
+        for (name, doc) in docs(ours).into_iter().filter(|(name, _)| !name.starts_with("mini")) {
+            assert!(field(&doc, "summary").is_some_and(|it| text(it).ends_with('.')), "{name}");
+            for part in ["since", "group", "deprecated_since", "arguments"] {
+                // A few of Valkey's keywords are in lower case.
+                let show = |doc| field(doc, part).map(|it| facts(it).to_string().to_lowercase());
+                assert_eq!(show(&doc), show(&theirs[&name]), "{part} of {name}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_profile_lacks_only_what_the_manual_names() {
+    let manual = fs::read_to_string(MANUAL).unwrap();
+    beside_each_real_server(|_, ours, real| {
+        let ours = table(ours);
+        // Redis 6.2 lists two words of HTTP, so as to refuse them.
+        let is_lacking = |name: &String| {
+            let has_parent =
+                name.split_once('|').is_none_or(|(parent, _)| ours.contains_key(parent));
+            !ours.contains_key(name) && has_parent && !["post", "host:"].contains(&&**name)
+        };
+        let lacking = table(real).into_keys().filter(is_lacking);
+        let mut unnamed = Vec::from_iter(lacking.map(|it| it.replace('|', " ").to_uppercase()));
+        unnamed.retain(|name| !manual.contains(name));
+        assert_eq!(unnamed, [""; 0]);
+    });
 }
 
 #[test]

@@ -6,8 +6,10 @@ mod control;
 mod debug;
 mod deployment;
 mod effects;
+mod insight;
 mod limits;
 mod monitor;
+mod profiles;
 #[cfg(all(unix, feature = "cli"))]
 mod program;
 mod refusals;
@@ -15,6 +17,8 @@ mod scripts;
 mod settings;
 mod snapshots;
 mod support;
+#[cfg(feature = "tls")]
+mod tls;
 mod tools;
 mod transports;
 mod users;

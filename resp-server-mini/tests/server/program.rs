@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -74,7 +75,8 @@ fn run(args: &[&str]) -> Output {
 
 #[test]
 fn it_serves_on_loopback_with_the_settings_of_its_file_and_options() {
-    let server = Running::start("timeout 70\ndaemonize yes\n", &["--compat", "6.2"]).unwrap();
+    let server =
+        Running::start("timeout 70\nhz 20\nloglevel notice\n", &["--compat", "6.2"]).unwrap();
     assert!(server.address.starts_with("127.0.0.1:"));
     let replies = server.replies("CONFIG GET timeout\r\nINFO server\r\nQUIT\r\n").unwrap();
     assert!(replies.starts_with("*2\r\n$7\r\ntimeout\r\n$2\r\n70\r\n"), "{replies}");
@@ -82,7 +84,7 @@ fn it_serves_on_loopback_with_the_settings_of_its_file_and_options() {
     assert!(replies.contains(&format!("\nprocess_id:{}\r", server.process.pid())), "{replies}");
     assert_eq!(
         fs::read_to_string(server.folder.path().join("err")).unwrap(),
-        "resp-server-mini: warning: redis.conf:2: daemonize has no effect in this server\n"
+        "resp-server-mini: warning: these have no effect in this server: hz\n"
     );
 }
 
@@ -96,7 +98,16 @@ fn shutdown_ends_it_behind_the_replies_that_it_owes() {
 #[test]
 fn sigint_and_sigterm_end_it_cleanly_and_save_if_there_are_rules() {
     let (saving, forgetting) = (("save 3600 1", ":1"), ("", ":0"));
-    for (signal, (conf, exists)) in [("INT", saving), ("TERM", saving), ("TERM", forgetting)] {
+    let (told_to, told_not_to) =
+        (("shutdown-on-sigint save", ":1"), ("save 3600 1\nshutdown-on-sigterm nosave", ":0"));
+    let cases = [
+        ("INT", saving),
+        ("TERM", saving),
+        ("TERM", forgetting),
+        ("INT", told_to),
+        ("TERM", told_not_to),
+    ];
+    for (signal, (conf, exists)) in cases {
         let mut server = Running::start(conf, &[]).unwrap();
         server.replies("SET k v\r\nQUIT\r\n").unwrap();
         let kill = format!("kill -{signal} {}", server.process.pid());
@@ -150,6 +161,41 @@ fn a_failure_to_start_is_one_line_that_names_the_cause() {
         assert!(message.starts_with(&format!("resp-server-mini: error: {cause}")), "{message}");
         assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1));
     }
+}
+
+#[test]
+fn as_a_daemon_it_returns_once_it_listens_and_keeps_a_pid_file_and_a_log() {
+    let folder = TempDir::new().unwrap();
+    let dir = folder.path().to_str().unwrap();
+    let daemon = ["--daemonize", "yes", "--dir", dir, "--pidfile", "pid", "--logfile", "log"];
+    let output = run(&[&daemon[..], &["--port", "0", "--hz", "20"]].concat());
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let address = printed.lines().next().unwrap().replace("redis://", "");
+    let mut client = Connection::to(address.parse().unwrap());
+    let pid = client.info("process_id");
+    let read = |name| fs::read_to_string(folder.path().join(name));
+    let (pid_file, port) = (read("pid"), address.rsplit(':').next().unwrap());
+    let second = run(&[&daemon[..], &["--port", port]].concat());
+    client.send("SHUTDOWN");
+
+    assert!(output.status.success() && String::from_utf8(output.stderr).unwrap().contains("hz"));
+    assert_eq!(pid_file.unwrap(), format!("{pid}\n"));
+    assert_eq!(second.status.code(), Some(1));
+    assert!(String::from_utf8(second.stderr).unwrap().contains("Address already in use"));
+    eventually(|| read("pid").is_err());
+    assert!(read("log").unwrap().contains("Ready to accept connections"));
+}
+
+#[test]
+fn with_port_0_and_a_unix_socket_it_opens_no_port() {
+    let running = Running::start("unixsocket redis.sock", &[]).unwrap();
+    let path = running.address.strip_prefix("unix://").unwrap();
+    let (mut stream, mut replies) = (UnixStream::connect(path).unwrap(), String::new());
+    stream.write_all(b"CONFIG GET port\r\nINFO server\r\nQUIT\r\n").unwrap();
+    stream.read_to_string(&mut replies).unwrap();
+    assert!(
+        replies.starts_with("*2\r\n$4\r\nport\r\n$1\r\n0\r\n") && replies.contains("tcp_port:0\r")
+    );
 }
 
 #[test]

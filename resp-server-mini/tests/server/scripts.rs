@@ -60,7 +60,7 @@ fn a_script_that_never_ends_can_be_killed() {
 #[test]
 fn a_function_that_never_ends_is_shown_and_can_be_killed() {
     let (server, mut admin) = start();
-    let library = "#!lua name=l\nserver.register_function('spin', function() repeat until nil end)";
+    let library = "#!lua name=l\nredis.register_function('spin', function() repeat until nil end)";
     assert_eq!(text(&admin.ask(&format!("FUNCTION LOAD {library:?}"))), "l");
     let mut caller = occupy(&server, "FCALL spin 0");
     let stats = admin.ask("FUNCTION STATS");
@@ -70,8 +70,8 @@ fn a_function_that_never_ends_is_shown_and_can_be_killed() {
 }
 
 #[test]
-fn valkeys_name_for_the_redis_table_works_too() {
-    let (_server, mut caller) = start();
+fn valkey_calls_the_redis_table_server_too() {
+    let (_server, mut caller) = connect(Server::builder().config("compat", "valkey-9.1"));
     assert_eq!(caller.integer(&eval("return server.call('INCR', 'n')")), 1);
     let error = caller.error(r##"FUNCTION LOAD "#!lua name=l\nserver.register_function()""##);
     assert!(error.ends_with("wrong number of arguments to server.register_function"), "{error}");

@@ -1,10 +1,10 @@
-//! The Unix socket and TLS.
+//! The Unix socket.
 
 use std::io::{Read, Write};
 
 use resp_server_mini::Server;
 
-fn echoes_a_large_value(mut stream: impl Read + Write) -> bool {
+pub fn echoes_a_large_value(mut stream: impl Read + Write) -> bool {
     let bulk = format!("$5000000\r\n{}\r\n", "x".repeat(5_000_000));
     stream.write_all(format!("*2\r\n$4\r\nECHO\r\n{bulk}").as_bytes()).expect("the server reads");
     let mut reply = vec![0; bulk.len()];
@@ -42,52 +42,4 @@ fn a_unix_socket_replaces_only_a_stale_one_and_is_removed_at_the_end() {
 fn without_its_feature_tls_is_refused_by_name() {
     let error = Server::builder().config("tls-port", "1").start().unwrap_err();
     assert!(error.to_string().contains("the feature `tls`"));
-}
-
-#[cfg(feature = "tls")]
-mod tls {
-    use std::net::TcpStream;
-    use std::process::Command;
-
-    use tokio_native_tls::native_tls::{Certificate, TlsConnector};
-
-    use super::*;
-    use crate::support::Connection;
-
-    #[test]
-    fn a_verifying_client_is_served_beside_a_stalled_and_a_plain_one() {
-        let dir = tempfile::tempdir().unwrap();
-        let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key -out cert";
-        let made = Command::new("openssl").args(request.split(' ')).current_dir(&dir).output();
-        assert!(made.expect("the program openssl").status.success());
-        let [cert, key] = ["cert", "key"].map(|name| dir.path().join(name));
-        let swapped = Server::builder().tls(&key, &cert).start().unwrap_err();
-        assert!(swapped.to_string().contains("PKCS #8"));
-
-        let server = Server::builder().tls(&cert, &key).start().unwrap();
-        server.restart().unwrap();
-        let address = server.tls_addr().unwrap();
-        let _stalled = TcpStream::connect(address).unwrap();
-        let mut plain = Connection::to(address);
-        plain.send("PING");
-        assert!(!plain.rest().contains("PONG"));
-
-        let root = Certificate::from_pem(&std::fs::read(cert).unwrap()).unwrap();
-        let connector = TlsConnector::builder().add_root_certificate(root).build().unwrap();
-        let stream = connector.connect("localhost", TcpStream::connect(address).unwrap()).unwrap();
-        assert!(echoes_a_large_value(stream));
-
-        // OpenSSL's own client fails on an end that TLS did not announce.
-        let quit = format!("echo QUIT | openssl s_client -quiet -connect {address}");
-        let output = Command::new("sh").args(["-c", &quit]).output().unwrap();
-        assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"+OK\r\n"[..]));
-    }
-
-    #[test]
-    fn asking_for_client_certificates_is_refused() {
-        for setting in ["yes", "optional"] {
-            let builder = Server::builder().tls("cert", "key").config("tls-auth-clients", setting);
-            assert!(builder.start().unwrap_err().to_string().contains("client certificates"));
-        }
-    }
 }

@@ -4,10 +4,10 @@
 //!
 //! | Line | Meaning |
 //! | --- | --- |
-//! | `= a sentence` | Starts a case, on an empty server. `= [6.2] …` uses Redis 6.2. |
+//! | `= a sentence` | Starts a case, on an empty server. `= [6.2] …` uses that profile. |
 //! | `> SET k "a b"` | A command, quoted as for redis-cli. `2> …` comes from a second client. |
 //! | `~> SMEMBERS s` | A command whose reply is in no particular order. |
-//! | `?> TTL k` | A command whose reply only has to be of the same shape. |
+//! | `?> TTL k` | A command whose reply only has to be of the same shape, or an error of the same code. |
 //! | `@ 50` | Lets 50 milliseconds pass. |
 //! | `# …` | A comment. |
 //!
@@ -122,7 +122,14 @@ impl Step {
 
 /// The case with the replies that `S` gives.
 fn play<S: Server>(case: &str) -> String {
-    let compat = if case.starts_with("= [6.2]") { Compat::Redis6_2 } else { Compat::Redis8_8 };
+    let compat = match case.strip_prefix("= [").and_then(|rest| rest.split_once(']')) {
+        None => Compat::Redis8_8,
+        Some(("6.2", _)) => Compat::Redis6_2,
+        Some(("7.2", _)) => Compat::Redis7_2,
+        Some(("7.4", _)) => Compat::Redis7_4,
+        Some(("valkey-9.1", _)) => Compat::Valkey9_1,
+        Some((name, _)) => panic!("there is no profile {name}"),
+    };
     let steps: Vec<Step> = case.lines().filter_map(Step::parse).collect();
     let [resp2, resp3] = [false, true].map(|is_resp3| {
         let mut server = S::start(compat);

@@ -55,6 +55,9 @@ fn node(bytes: &mut &[u8], detail: Detail) -> Node {
     };
     match token {
         Token::Simple(_) if detail == Detail::Shape => same("+status".into()),
+        Token::Error(_) if detail == Detail::Shape => {
+            same(String::from_utf8_lossy(line).split(' ').take(1).collect())
+        }
         Token::Simple(_) | Token::Error(_) => same(String::from_utf8_lossy(line).into_owned()),
         Token::Integer(_) if detail == Detail::Shape => same("integer".into()),
         Token::Integer(int) => same(int.to_string()),

@@ -55,7 +55,13 @@ pub struct Real {
 
 impl Server for Real {
     fn start(compat: Compat) -> Self {
-        let kind = if compat == Compat::Redis6_2 { Kind::Redis6 } else { Kind::Redis8 };
+        let kind = match compat {
+            Compat::Redis6_2 => Kind::Redis6,
+            Compat::Redis7_2 => Kind::Redis7_2,
+            Compat::Redis7_4 => Kind::Redis7_4,
+            Compat::Valkey9_1 => Kind::Valkey9,
+            _ => Kind::Redis8,
+        };
         let server = kind.start().expect("recording needs the real server");
         let connect = || {
             let stream = TcpStream::connect(server.addr()).expect("a connection");

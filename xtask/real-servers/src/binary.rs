@@ -23,11 +23,16 @@ pub struct ServerBinary {
 impl ServerBinary {
     /// Runs `program` in a temporary folder, and returns as soon as its port takes a connection.
     pub fn start(program: &Path, args: &[&str]) -> io::Result<Self> {
+        Self::start_with_file(program, None, args)
+    }
+
+    /// The same, with a redis.conf.
+    pub fn start_with_file(program: &Path, file: Option<&Path>, args: &[&str]) -> io::Result<Self> {
         let dir = TempDir::with_prefix("server-binary-")?;
         let log = File::create(dir.path().join(LOG))?;
         let port = free_port();
         let mut command = Command::new(program);
-        command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]).args(args);
+        command.args(file).args(["--bind", "127.0.0.1", "--port", &port.to_string()]).args(args);
         let process =
             Process::spawn(command.current_dir(&dir).stdout(log.try_clone()?).stderr(log))?;
 

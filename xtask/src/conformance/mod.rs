@@ -4,7 +4,7 @@ mod outcome;
 mod units;
 
 use std::fs::{self, File};
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -91,6 +91,25 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Lets the suite in `copy` start `program` as its own server.
+fn stand_in_for_valkey(copy: &Path, program: &Path) -> Result<()> {
+    // The suite waits for these words of Valkey's log.
+    let script = "#!/bin/sh\necho \" PID: $$ Server initialized\"\nexec \"$0-real\" \"$@\"\n";
+    fs::create_dir(copy.join("src"))?;
+    fs::write(copy.join("src/valkey-server"), script)?;
+    command("chmod", "+x src/valkey-server").current_dir(copy).read()?;
+    command("ln", "-s").arg(program).arg("src/valkey-server-real").current_dir(copy).read()?;
+
+    // The first would write outside the copy, and Redis lacks the others.
+    let unwanted = ["pidfile", "enable-debug-assert", "hide-user-data-from-log"];
+    let path = copy.join("tests/assets/default.conf");
+    let settings = fs::read_to_string(&path)?;
+    let kept = settings
+        .split_inclusive('\n')
+        .filter(|line| !unwanted.iter().any(|it| line.starts_with(it)));
+    Ok(fs::write(path, String::from_iter(kept))?)
+}
+
 fn print_row(name: &str, passed: usize, failed: usize, real_passes: usize) {
     println!("{name:<22}{passed:>8}{failed:>8}{real_passes:>14}");
 }
@@ -115,6 +134,7 @@ impl<'a> Suite<'a> {
         command("cp", "-R").arg(tests).arg(copy.path()).read()?;
 
         let subject = args.server.prepare()?;
+        stand_in_for_valkey(copy.path(), &subject.program)?;
         let logs = target_dir().join("conformance").join(subject.name);
         fs::create_dir_all(&logs)?;
         Ok(Self { args, subject, copy, logs })
@@ -123,8 +143,12 @@ impl<'a> Suite<'a> {
     /// Runs one unit against a fresh server.
     fn run(&self, unit: &Unit) -> Result<Outcome> {
         let log_path = self.logs.join(unit.name.replace('/', "-")).with_extension("log");
-        let mut server = self.subject.start()?;
-        let mut tests = self.spawn(unit, server.addr().port(), File::create(&log_path)?)?;
+        let options =
+            if unit.needs_valkey && self.subject.is_ours() { "--compat valkey-9.1" } else { "" };
+        let mut server =
+            (!unit.starts_servers).then(|| self.subject.start_with(options)).transpose()?;
+        let port = server.as_ref().map(|server| server.addr().port());
+        let mut tests = self.spawn(unit, port, File::create(&log_path)?)?;
 
         let limit = Duration::from_secs(self.args.unit_timeout);
         let finished = tests.wait_for(limit).is_some();
@@ -133,17 +157,22 @@ impl<'a> Suite<'a> {
         if !finished {
             outcome.interruptions.push(format!("not done after {limit:?}"));
         }
-        if let Some(status) = server.exit_status() {
-            outcome.interruptions.push(format!("the server ended ({status})"));
+        if let Some(server) = &mut server {
+            outcome
+                .interruptions
+                .extend(server.exit_status().map(|it| format!("the server ended ({it})")));
+            fs::write(log_path.with_extension("server.log"), server.log()?)?;
         }
-        fs::write(log_path.with_extension("server.log"), server.log()?)?;
         Ok(outcome)
     }
 
-    fn spawn(&self, unit: &Unit, port: u16, log: File) -> Result<Process> {
-        let mut tclsh = command("tclsh", "tests/test_helper.tcl --durable --host 127.0.0.1");
+    fn spawn(&self, unit: &Unit, port: Option<u16>, log: File) -> Result<Process> {
+        let mut tclsh = command("tclsh", "tests/test_helper.tcl --durable --clients 1");
         tclsh
-            .args(["--port", &port.to_string(), "--tags", TAGS])
+            .args(port.iter().flat_map(|port| {
+                ["--host".into(), "127.0.0.1".into(), "--port".into(), port.to_string()]
+            }))
+            .args(["--tags", TAGS])
             .args(["--single", &format!("unit/{}", unit.name)])
             .args(["--baseport", &(free_port() + SUITE_PORTS).to_string()])
             .args(["--timeout", &self.args.test_timeout.to_string()])

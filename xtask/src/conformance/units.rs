@@ -10,13 +10,17 @@ pub struct Unit {
     pub real_passes: usize,
     /// By how many our server is known to fall short of that. docs/compatibility.md gives the causes.
     pub excused: usize,
+    /// Whether it starts and restarts servers itself, and so cannot be given a running one.
+    pub starts_servers: bool,
+    /// Whether it uses the Lua table `server`, and so needs Valkey's profile.
+    pub needs_valkey: bool,
 }
 
 const fn unit(name: &'static str, real_passes: usize) -> Unit {
-    Unit { name, real_passes, excused: 0 }
+    Unit { name, real_passes, excused: 0, starts_servers: false, needs_valkey: false }
 }
 
-pub const UNITS: [Unit; 24] = [
+pub const UNITS: [Unit; 26] = [
     unit("type/string", 78),
     unit("type/incr", 32),
     unit("type/list", 239),
@@ -36,11 +40,13 @@ pub const UNITS: [Unit; 24] = [
     unit("pubsub", 31),
     unit("protocol", 18),
     unit("dump", 11),
-    Unit { excused: 5, ..unit("scripting", 123) },
-    unit("functions", 89),
+    Unit { excused: 3, needs_valkey: true, ..unit("scripting", 123) },
+    Unit { needs_valkey: true, ..unit("functions", 89) },
     unit("geo", 63),
     unit("hyperloglog", 25),
     unit("tracking", 55),
+    Unit { starts_servers: true, ..unit("acl", 105) },
+    Unit { starts_servers: true, ..unit("acl-v2", 31) },
 ];
 
 impl Unit {

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use real_servers::Kind;
 use resp_fuzz::Diff;
+use resp_server_mini::{Compat, Server};
 
 use crate::proxy::{Fault, plant};
 use crate::{assert_clean, two_redis};
@@ -68,7 +69,7 @@ fn a_command_that_turns_out_to_be_unknown_is_left_out() {
 #[test]
 fn our_server_does_not_differ_from_redis() {
     let Some(redis) = Kind::Redis8.start() else { return };
-    let ours = resp_server_mini::Server::start().unwrap();
+    let ours = Server::start().unwrap();
     let report = Diff::new(redis.addr(), ours.addr()).commands(50_000).run().unwrap();
     assert_clean(&report);
     assert!(report.left_out().iter().all(|name| name.starts_with("AR")), "{report}");
@@ -101,6 +102,54 @@ fn the_words_of_errors_can_be_ignored() {
     let diff = Diff::new(first.addr(), reworded).commands(3000).max_findings(1);
     assert_clean(&diff.clone().ignore_error_text(true).run().unwrap());
     assert_eq!(diff.run().unwrap().findings().len(), 1);
+}
+
+#[test]
+fn the_code_of_an_error_can_count_without_its_words() {
+    let Some([first, second]) = two_redis() else { return };
+    for (error, findings) in [(&b"-ERR what?\r\n"[..], 0), (b"-WHAT syntax error\r\n", 1)] {
+        let changed = plant(Fault::Reply(b"-ERR syntax error\r\n", error), second.addr());
+        let diff = Diff::new(first.addr(), changed).commands(3000).max_findings(1);
+        assert_eq!(diff.error_codes_only().run().unwrap().findings().len(), findings);
+    }
+}
+
+/// Where these versions' replies depend on what other keys and earlier commands have left behind.
+const FAULTS_BEFORE_REDIS_8: &str = "
+    SORT*: ERR One or more scores can't be converted into double vs no error  # a stale errno
+    OBJECT IDLETIME: other content  # keys share their small integers, and so their idle times
+";
+
+/// Under `MINID`, Redis 6.2.6 can trim an entry whose ID is 2³¹ ms or more above its neighbour's.
+const FAULTS_OF_REDIS_6: &str = "
+    XTRIM: other content
+    XADD: other stored data
+";
+
+#[test]
+fn each_profile_agrees_with_its_real_server_on_its_own_options_and_on_later_ones() {
+    let Some(latest) = Kind::Redis8.start() else { return };
+    for (compat, kind) in [
+        (Compat::Redis6_2, Kind::Redis6),
+        (Compat::Redis7_2, Kind::Redis7_2),
+        (Compat::Redis7_4, Kind::Redis7_4),
+        (Compat::Valkey9_1, Kind::Valkey9),
+    ] {
+        let Some(real) = kind.start() else { continue };
+        let ours = Server::builder().compat(compat).start().unwrap();
+        let mut diff = Diff::new(real.addr(), ours.addr()).commands(10_000).error_codes_only();
+        if kind == Kind::Redis6 {
+            let faults = format!("{FAULTS_BEFORE_REDIS_8}{FAULTS_OF_REDIS_6}");
+            // It crashes if the first member that it stores is too long for a ziplist.
+            diff = diff.accept(faults.parse().unwrap()).skip("zrangestore");
+        } else if kind != Kind::Valkey9 {
+            diff = diff.accept(FAULTS_BEFORE_REDIS_8.parse().unwrap());
+        }
+        assert_clean(&diff.clone().syntax_from(latest.addr()).run().unwrap());
+        if kind != Kind::Redis6 {
+            assert_clean(&diff.seed(1).run().unwrap());
+        }
+    }
 }
 
 #[test]

@@ -3,10 +3,22 @@
 use super::{bit, bit_offset, set_bit};
 use crate::commands::prelude::*;
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("bitfield", -2, WRITE | DENYOOM, bitfield).key(),
-    Command::new("bitfield_ro", -2, READONLY | FAST, bitfield).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("bitfield", bitfield).found_keys(key), Command::new("bitfield_ro", bitfield)];
+
+/// With nothing but `GET`s it only takes the right to read.
+fn key(_: &Spec, request: &[&[u8]]) -> Keys {
+    let mut args = Args::new(request.get(2..).unwrap_or_default());
+    let mut usage = Usage::READ;
+    while let Some(action) = args.keyword() {
+        match &*action {
+            "GET" if args.several(2).is_some() => {}
+            "OVERFLOW" if args.optional().is_some() => {}
+            _ => usage = Usage::READ_AND_CHANGE,
+        }
+    }
+    Keys::from_slice(&[usage.at(1)])
+}
 
 #[derive(Clone, Copy)]
 struct Field {
@@ -127,7 +139,7 @@ fn bitfield(call: &mut Call, mut args: Args) -> Outcome {
         let bytes = call.db.read_string(key)?.unwrap_or(Element::Bytes(b"")).text();
         return call.reply.list(steps.iter().map(|(field, _)| field.read(&bytes)));
     };
-    if call.name == "bitfield_ro" {
+    if call.spec.name == "bitfield_ro" {
         return Err(Error::new("ERR BITFIELD_RO only supports the GET subcommand"));
     }
 
@@ -147,7 +159,8 @@ fn bitfield(call: &mut Call, mut args: Args) -> Outcome {
         };
         if let Some(new) = new {
             field.write(bytes, new);
-            has_changed |= grows || new != old;
+            has_changed |=
+                grows || new != old || !call.encodings.compat.has(feature::UNCHANGED_BITS);
         }
         call.reply.put(match action {
             Action::Get => Some(old),

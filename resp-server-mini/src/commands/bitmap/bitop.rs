@@ -4,8 +4,7 @@ use crate::commands::prelude::*;
 use crate::structures::sds::Sds;
 use crate::types::{Entry, Kind, string};
 
-pub(super) const COMMANDS: &[Command] =
-    &[Command::new("bitop", -4, WRITE | DENYOOM, bitop).keys(2, -1, 1)];
+pub(super) const COMMANDS: &[Command] = &[Command::new("bitop", bitop)];
 
 /// Sources are combined this many bytes at a time, so that the tallies stay in the cache.
 const CHUNK: usize = 4096;
@@ -26,7 +25,7 @@ struct Tally {
 
 fn bitop(call: &mut Call, mut args: Args) -> Outcome {
     let (operation, destination) = (args.keyword().ok_or(Error::SYNTAX)?, args.next()?);
-    let combine: fn(Tally) -> u8 = match (&*operation, call.is_modern()) {
+    let combine: fn(Tally) -> u8 = match (&*operation, call.spec.has_option(&operation)) {
         ("AND", _) => |tally| tally.first & tally.in_all,
         ("OR", _) => |tally| tally.first | tally.in_any,
         ("XOR", _) => |tally| tally.first ^ tally.in_odd,

@@ -7,10 +7,10 @@ use crate::commands::prelude::*;
 use crate::commands::string::range::clamped;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("getbit", 3, READONLY | FAST, getbit).key(),
-    Command::new("setbit", 4, WRITE | DENYOOM, setbit).key(),
-    Command::new("bitcount", -2, READONLY, bitcount).key(),
-    Command::new("bitpos", -3, READONLY, bitpos).key(),
+    Command::new("getbit", getbit),
+    Command::new("setbit", setbit),
+    Command::new("bitcount", bitcount),
+    Command::new("bitpos", bitpos),
 ];
 
 fn getbit(call: &mut Call, mut args: Args) -> Outcome {
@@ -24,12 +24,13 @@ fn setbit(call: &mut Call, mut args: Args) -> Outcome {
         .next()?
         .int_within_or(0..=1, Error::new("ERR bit is not an integer or out of range"))?
         == 1;
+    let always_writes = !call.has(feature::UNCHANGED_BITS);
     let mut slot = call.db.slot(key);
     let grows = slot.string()?.is_none_or(|value| value.text().len() <= offset / 8);
     let bytes = slot.string_mut(offset / 8 + 1)?;
     let old = bit(bytes, offset);
     set_bit(bytes, offset, new);
-    if grows || old != new {
+    if grows || old != new || always_writes {
         slot.changed(Class::String, "setbit");
     }
     call.reply.send(old)
@@ -39,8 +40,8 @@ fn setbit(call: &mut Call, mut args: Args) -> Outcome {
 fn unit_bits(call: &Call, mut args: Args) -> Outcome<usize> {
     match args.keyword().as_deref() {
         None => Ok(8),
-        Some("BYTE") if call.is_modern() => Ok(8),
-        Some("BIT") if call.is_modern() => Ok(1),
+        Some("BYTE") if call.spec.has_option("BYTE") => Ok(8),
+        Some("BIT") if call.spec.has_option("BIT") => Ok(1),
         _ => Err(Error::SYNTAX),
     }
 }
@@ -65,9 +66,10 @@ fn bit_range(start: i64, end: i64, unit_bits: usize, byte_len: usize) -> Range<u
     units.start * unit_bits..units.end * unit_bits
 }
 
-/// Redis 6.2 answers for a missing key, or refuses another type, before it reads a range.
+/// An older server answers for a missing key, or refuses another type, before it reads a range.
 fn ends_early(call: &mut Call, key: &[u8]) -> Outcome<bool> {
-    let is_string = call.is_modern() || matches!(call.db.quiet_slot(key).string(), Ok(Some(_)));
+    let is_string = call.has(feature::BIT_RANGE_FIRST)
+        || matches!(call.db.quiet_slot(key).string(), Ok(Some(_)));
     Ok(!is_string && call.db.read_string(key)?.is_none())
 }
 
@@ -78,6 +80,7 @@ fn bitcount(call: &mut Call, mut args: Args) -> Outcome {
     }
     let (start, end, unit) = match args.len() {
         0 => (0, -1, 8),
+        1 if call.has(feature::OPEN_BIT_RANGE) => (args.int()?, -1, 8),
         2 | 3 => (args.int()?, args.int()?, unit_bits(call, args)?),
         _ => return Err(Error::SYNTAX),
     };

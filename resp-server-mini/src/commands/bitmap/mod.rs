@@ -6,10 +6,7 @@ mod bits;
 
 use super::prelude::*;
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::Bitmap,
-    commands: &[bitfield::COMMANDS, bitop::COMMANDS, bits::COMMANDS],
-};
+pub(super) const FAMILY: Family = &[bitfield::COMMANDS, bitop::COMMANDS, bits::COMMANDS];
 
 const BAD_OFFSET: Error = Error::new("ERR bit offset is not an integer or out of range");
 

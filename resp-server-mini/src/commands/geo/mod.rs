@@ -9,11 +9,10 @@ use super::prelude::*;
 use super::reply::Respond;
 use crate::types::geo::Point;
 
-pub(super) const FAMILY: Family =
-    Family { group: Group::Geo, commands: &[place::COMMANDS, search::COMMANDS] };
+pub(super) const FAMILY: Family = &[place::COMMANDS, search::COMMANDS];
 
-fn point([longitude, latitude]: [&[u8]; 2]) -> Outcome<Point> {
-    let (longitude, latitude) = (longitude.double()?, latitude.double()?);
+fn point([longitude, latitude]: [&[u8]; 2], compat: Compat) -> Outcome<Point> {
+    let (longitude, latitude) = (longitude.double(compat)?, latitude.double(compat)?);
     let off_the_map =
         || format!("ERR invalid longitude,latitude pair {longitude:.6},{latitude:.6}");
     let point = Point { longitude, latitude };
@@ -21,11 +20,12 @@ fn point([longitude, latitude]: [&[u8]; 2]) -> Outcome<Point> {
 }
 
 /// How many metres `unit` is. Redis 6.2 knows the units only in lower case.
-fn metres_in(unit: &[u8], is_modern: bool) -> Outcome<f64> {
+fn metres_in(unit: &[u8], compat: Compat) -> Outcome<f64> {
     const UNITS: [(&[u8], f64); 4] =
         [(b"m", 1.0), (b"km", 1000.0), (b"ft", 0.3048), (b"mi", 1609.34)];
-    let is_named = |name| if is_modern { unit.eq_ignore_ascii_case(name) } else { unit == name };
-    let unknown = Error::new(if is_modern {
+    let is_caseless = compat.has(feature::CASELESS_UNITS);
+    let is_named = |name| if is_caseless { unit.eq_ignore_ascii_case(name) } else { unit == name };
+    let unknown = Error::new(if is_caseless {
         "ERR unsupported unit provided. please use M, KM, FT, MI"
     } else {
         "ERR unsupported unit provided. please use m, km, ft, mi"
@@ -45,7 +45,7 @@ impl Respond for Distance {
 
 impl Respond for Point {
     fn write(self, reply: &mut Reply) {
-        if reply.compat.is_modern() {
+        if reply.compat.has(feature::SHORTEST_COORDINATES) {
             return reply.put((self.longitude, self.latitude));
         }
         reply.array(2);

@@ -7,10 +7,10 @@ use crate::types::geo::Point;
 use crate::types::sorted_set::SortedSet;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("geoadd", -5, WRITE | DENYOOM, geoadd).key(),
-    Command::new("geopos", -2, READONLY, geopos).key(),
-    Command::new("geohash", -2, READONLY, geohash).key(),
-    Command::new("geodist", -4, READONLY, geodist).key(),
+    Command::new("geoadd", geoadd),
+    Command::new("geopos", geopos),
+    Command::new("geohash", geohash),
+    Command::new("geodist", geodist),
 ];
 
 pub(super) fn locate(set: Option<&SortedSet>, member: &[u8]) -> Option<Point> {
@@ -26,9 +26,9 @@ fn geoadd(call: &mut Call, mut args: Args) -> Outcome {
     }
     let (sent_options, changes) =
         (&call.request[2..call.request.len() - args.len()], call.db.changes_by_commands());
-    let scored = places
-        .iter()
-        .map(|&[longitude, latitude, member]| Ok((member, point([longitude, latitude])?.score())));
+    let scored = places.iter().map(|&[longitude, latitude, member]| {
+        Ok((member, point([longitude, latitude], call.encodings.compat)?.score()))
+    });
     let scored = scored.collect::<Outcome<Vec<_>>>()?;
     add_all(call, key, &scored, options)?;
     if call.db.changes_by_commands() != changes {
@@ -57,7 +57,7 @@ fn geohash(call: &mut Call, mut args: Args) -> Outcome {
 fn geodist(call: &mut Call, mut args: Args) -> Outcome {
     let ([key, from, to], unit) = (args.take()?, args.optional());
     args.end()?;
-    let unit = unit.map_or(Ok(1.0), |unit| metres_in(unit, call.is_modern()))?;
+    let unit = unit.map_or(Ok(1.0), |unit| metres_in(unit, call.encodings.compat))?;
     let set = call.db.read(key)?;
     let ends = locate(set, from).zip(locate(set, to));
     call.reply.send(ends.map(|(from, to)| Distance(from.distance(to) / unit)))

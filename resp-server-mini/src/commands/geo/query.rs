@@ -3,7 +3,7 @@
 use super::place::locate;
 use super::{metres_in, point};
 use crate::commands::prelude::*;
-use crate::types::geo::{Area, Point, Shape};
+use crate::types::geo::{Area, Point, Polygon, Shape};
 use crate::types::sorted_set::SortedSet;
 
 /// Which command's grammar to read.
@@ -23,11 +23,14 @@ pub(super) enum Order {
 enum Origin {
     Member,
     Coordinates,
+    /// A polygon has its own.
+    Centroid,
 }
 
 #[derive(Default)]
 pub(super) struct Query<'a> {
-    is_modern: bool,
+    compat: Compat,
+    takes_polygons: bool,
     origin: Option<Origin>,
     /// None if it is a member of a missing key.
     centre: Option<Point>,
@@ -52,9 +55,10 @@ impl<'a> Query<'a> {
         syntax: Syntax,
         set: Option<&SortedSet>,
         mut args: Args<'a>,
-        is_modern: bool,
+        (spec, compat): (&Spec, Compat),
     ) -> Outcome<Self> {
-        let mut query = Self { is_modern, ..Self::default() };
+        let mut query =
+            Self { compat, takes_polygons: spec.has_option("BYPOLYGON"), ..Self::default() };
         match syntax {
             // With no key to find the member in, Redis does not look at the radius.
             Syntax::Radius { by_member: true, .. } if set.is_none() => _ = args.take::<3>()?,
@@ -73,7 +77,7 @@ impl<'a> Query<'a> {
     }
 
     pub(super) fn area(&self) -> Option<Area> {
-        Some(Area { centre: self.centre?, shape: self.shape? })
+        Some(Area { centre: self.centre?, shape: self.shape.clone()? })
     }
 
     /// How many details each member comes with.
@@ -110,6 +114,9 @@ impl<'a> Query<'a> {
             }
             ("BYRADIUS", Syntax::Search { .. }) => self.read_circle(args.take()?)?,
             ("BYBOX", Syntax::Search { .. }) => self.read_box(args.take()?)?,
+            ("BYPOLYGON", Syntax::Search { .. }) if self.takes_polygons => {
+                self.read_polygon(args)?
+            }
             _ => return Err(Error::SYNTAX),
         }
         Ok(())
@@ -122,34 +129,50 @@ impl<'a> Query<'a> {
         }
         self.centre = match origin {
             Origin::Member => locate(set, args.next()?),
-            Origin::Coordinates => Some(point(args.take()?)?),
+            _ => Some(point(args.take()?, self.compat)?),
         };
         if self.centre.is_none() && set.is_some() { Err(NO_MEMBER) } else { Ok(()) }
     }
 
     fn read_circle(&mut self, [radius, unit]: [&[u8]; 2]) -> Outcome {
-        if matches!(self.shape, Some(Shape::Box { .. })) {
+        if !matches!(self.shape, None | Some(Shape::Circle { .. })) {
             return Err(Error::SYNTAX);
         }
-        let radius = length(radius, "radius")?;
+        let radius = self.length(radius, "radius")?;
         if radius < 0.0 {
             return Err(Error::new("ERR radius cannot be negative"));
         }
-        self.unit = metres_in(unit, self.is_modern)?;
+        self.unit = metres_in(unit, self.compat)?;
         self.shape = Some(Shape::Circle { radius: radius * self.unit });
         Ok(())
     }
 
     fn read_box(&mut self, [width, height, unit]: [&[u8]; 3]) -> Outcome {
-        if matches!(self.shape, Some(Shape::Circle { .. })) {
+        if !matches!(self.shape, None | Some(Shape::Box { .. })) {
             return Err(Error::SYNTAX);
         }
-        let (width, height) = (length(width, "width")?, length(height, "height")?);
+        let (width, height) = (self.length(width, "width")?, self.length(height, "height")?);
         if width < 0.0 || height < 0.0 {
             return Err(Error::new("ERR height or width cannot be negative"));
         }
-        self.unit = metres_in(unit, self.is_modern)?;
+        self.unit = metres_in(unit, self.compat)?;
         self.shape = Some(Shape::Box { width: width * self.unit, height: height * self.unit });
+        Ok(())
+    }
+
+    fn read_polygon(&mut self, args: &mut Args) -> Outcome {
+        const TOO_FEW: Error = Error::new("ERR GEOSEARCH BYPOLYGON must have at least 3 vertices");
+        if self.origin.replace(Origin::Centroid).is_some_and(|earlier| earlier != Origin::Centroid)
+            || !matches!(self.shape, None | Some(Shape::Polygon(_)))
+        {
+            return Err(Error::SYNTAX);
+        }
+        let count = args.next()?.int_within_or(3..=i32::MAX.into(), TOO_FEW)?;
+        let (pairs, _) = args.several(2 * count as usize).ok_or(TOO_FEW)?.as_chunks();
+        let vertices = pairs.iter().map(|&pair| point(pair, self.compat));
+        let polygon = Polygon(vertices.collect::<Outcome<_>>()?);
+        (self.centre, self.unit) = (Some(polygon.centroid()), 1.0);
+        self.shape = Some(Shape::Polygon(polygon));
         Ok(())
     }
 
@@ -174,8 +197,8 @@ impl<'a> Query<'a> {
         };
         Err(complaint.into())
     }
-}
 
-fn length(text: &[u8], name: &str) -> Outcome<f64> {
-    text.double().map_err(|_| format!("ERR need numeric {name}").into())
+    fn length(&self, text: &[u8], name: &str) -> Outcome<f64> {
+        text.double(self.compat).map_err(|_| format!("ERR need numeric {name}").into())
+    }
 }

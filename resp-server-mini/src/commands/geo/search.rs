@@ -1,4 +1,4 @@
-//! Finding the places within a circle or a box.
+//! Finding the places within a circle, a box or a polygon.
 
 use super::Distance;
 use super::query::{Order, Query, Syntax};
@@ -9,29 +9,25 @@ use crate::types::geo::{Found, Point};
 use crate::types::sorted_set::SortedSet;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("geosearch", -7, READONLY, geosearch).key(),
-    Command::new("geosearchstore", -8, WRITE | DENYOOM, geosearchstore).keys(1, 2, 1),
-    Command::new("georadius", -6, WRITE | DENYOOM, georadius::<false, true>)
-        .key()
-        .found_keys(destination_positions),
-    Command::new("georadiusbymember", -5, WRITE | DENYOOM, georadius::<true, true>)
-        .key()
-        .found_keys(destination_positions),
-    Command::new("georadius_ro", -6, READONLY, georadius::<false, false>).key(),
-    Command::new("georadiusbymember_ro", -5, READONLY, georadius::<true, false>).key(),
+    Command::new("geosearch", geosearch),
+    Command::new("geosearchstore", geosearchstore),
+    Command::new("georadius", georadius::<false, true>).found_keys(keys),
+    Command::new("georadiusbymember", georadius::<true, true>).found_keys(keys),
+    Command::new("georadius_ro", georadius::<false, false>),
+    Command::new("georadiusbymember_ro", georadius::<true, false>),
 ];
 
-/// The key after each `STORE` or `STOREDIST`.
-fn destination_positions(request: &[&[u8]]) -> Positions {
+/// The source, and the key after each `STORE` or `STOREDIST`.
+fn keys(_: &Spec, request: &[&[u8]]) -> Keys {
     const FIRST_OPTION: usize = 5;
     let mut options = Args::new(request.get(FIRST_OPTION..).unwrap_or_default());
-    let mut positions = Positions::new();
+    let mut keys = Keys::from_slice(&[Usage::READ.at(1)]);
     while let Some(option) = options.keyword() {
         if matches!(&*option, "STORE" | "STOREDIST") && options.optional().is_some() {
-            positions.push(request.len() - options.len() - 1);
+            keys.push(Usage::OVERWRITE.at(request.len() - options.len() - 1));
         }
     }
-    positions
+    keys
 }
 
 fn geosearch(call: &mut Call, args: Args) -> Outcome {
@@ -48,9 +44,9 @@ fn georadius<const BY_MEMBER: bool, const MAY_STORE: bool>(call: &mut Call, args
 }
 
 fn search(call: &mut Call, mut args: Args, syntax: Syntax, destination: Option<&[u8]>) -> Outcome {
-    let is_modern = call.is_modern();
     let set = call.db.read(args.next()?)?;
-    let query = Query::parse(call.request[0], syntax, set, args, is_modern)?;
+    let query =
+        Query::parse(call.request[0], syntax, set, args, (call.spec, call.encodings.compat))?;
     let places = set.map(|set| find(set, &query)).unwrap_or_default();
     let (destination, event) = match (destination, query.destination) {
         (Some(key), _) => (key, "geosearchstore"),

@@ -1,9 +1,32 @@
-//! The `FIELDS numfields field…` argument, whose faults Redis words in three ways.
+//! The `FIELDS numfields field…` argument, which each server reads in ways of its own.
 
 use crate::commands::prelude::*;
 
+/// Its inner error is to be given only if the key's type is right, as Redis checks that first.
+pub(super) type Deferred<T> = Outcome<Outcome<T>>;
+
 /// Reads it where nothing else may follow the key.
-pub(super) fn only<'a>(mut args: Args<'a>) -> Outcome<&'a [&'a [u8]]> {
+pub(super) fn only<'a>(call: &Call, mut args: Args<'a>) -> Deferred<&'a [&'a [u8]]> {
+    if !call.has(feature::VALKEY_FIELD_COMMANDS) {
+        return Ok(last(args));
+    }
+    // Valkey does not look at the keyword.
+    args.next()?;
+    counted(args, 1).map(Ok)
+}
+
+/// Valkey's: the count, and `width` arguments for each field, up to the request's end.
+pub(super) fn counted<'a>(mut args: Args<'a>, width: usize) -> Outcome<&'a [&'a [u8]]> {
+    const MISMATCH: Error = Error::new(
+        "ERR numfields should be greater than 0 and match the provided number of fields",
+    );
+    let count = args.optional().ok_or(MISMATCH)?.count().map_err(|_| MISMATCH)?;
+    let matches = count > 0 && count.checked_mul(width) == Some(args.len());
+    if matches { Ok(args.rest()) } else { Err(MISMATCH) }
+}
+
+/// Redis's, where it ends the request.
+pub(super) fn last<'a>(mut args: Args<'a>) -> Outcome<&'a [&'a [u8]]> {
     const MISPLACED: Error =
         Error::new("ERR Mandatory argument FIELDS is missing or not at the right position");
     const BAD_COUNT: Error = Error::new("ERR Number of fields must be a positive integer");

@@ -7,16 +7,16 @@ use crate::types::Collection;
 use crate::types::hash::{Hash, Item};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("hget", 3, READONLY | FAST, hget).key(),
-    Command::new("hmget", -3, READONLY | FAST, hmget).key(),
-    Command::new("hexists", 3, READONLY | FAST, hexists).key(),
-    Command::new("hstrlen", 3, READONLY | FAST, hstrlen).key(),
-    Command::new("hlen", 2, READONLY | FAST, hlen).key(),
-    Command::new("hgetall", 2, READONLY, hgetall).key(),
-    Command::new("hkeys", 2, READONLY, |call, args| column(call, args, |item| item.name)).key(),
-    Command::new("hvals", 2, READONLY, |call, args| column(call, args, |item| item.value)).key(),
-    Command::new("hrandfield", -2, READONLY, random_members::<Hash>).key(),
-    Command::new("hscan", -3, READONLY, hscan).key(),
+    Command::new("hget", hget),
+    Command::new("hmget", hmget),
+    Command::new("hexists", hexists),
+    Command::new("hstrlen", hstrlen),
+    Command::new("hlen", hlen),
+    Command::new("hgetall", hgetall),
+    Command::new("hkeys", |call, args| column(call, args, |item| item.name)),
+    Command::new("hvals", |call, args| column(call, args, |item| item.value)),
+    Command::new("hrandfield", random_members::<Hash>),
+    Command::new("hscan", hscan),
 ];
 
 #[inline]
@@ -85,11 +85,11 @@ impl Sampled for Hash {
 
 fn hscan(call: &mut Call, mut args: Args) -> Outcome {
     let (key, mut scan) = (args.next()?, Scan::new(call, args.next()?)?);
-    let (is_modern, mut with_values) = (call.is_modern(), true);
+    let (spec, mut with_values) = (call.spec, true);
     let (mut cursor, mut items) = (0, Vec::new());
     if let Some(hash) = call.db.read::<Hash>(key)? {
         scan.read_options(args, |option, _| match option {
-            "NOVALUES" if is_modern => {
+            "NOVALUES" if spec.has_option(option) => {
                 with_values = false;
                 Ok(true)
             }

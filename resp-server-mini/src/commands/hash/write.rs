@@ -8,16 +8,14 @@ use crate::types::hash::Hash;
 use crate::types::number::LongDouble;
 use crate::types::{Collection, Encodings};
 
-const FLAGS: Flags = WRITE | DENYOOM | FAST;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("hset", -4, FLAGS, hset).key(),
-    Command::new("hmset", -4, FLAGS, hmset).key(),
-    Command::new("hsetnx", 4, FLAGS, hsetnx).key(),
-    Command::new("hincrby", 4, FLAGS, hincrby).key(),
-    Command::new("hincrbyfloat", 4, FLAGS, hincrbyfloat).key(),
-    Command::new("hdel", -3, WRITE | FAST, hdel).key(),
-    Command::new("hgetdel", -5, WRITE | FAST | MODERN, hgetdel).key(),
+    Command::new("hset", hset),
+    Command::new("hmset", hmset),
+    Command::new("hsetnx", hsetnx),
+    Command::new("hincrby", hincrby),
+    Command::new("hincrbyfloat", hincrbyfloat),
+    Command::new("hdel", hdel),
+    Command::new("hgetdel", hgetdel),
 ];
 
 fn hset(call: &mut Call, args: Args) -> Outcome {
@@ -42,7 +40,7 @@ fn set_all(call: &mut Call, mut args: Args) -> Outcome<usize> {
         if hash.set(name, value, call.encodings) {
             added += 1;
         } else if hash.next_deadline().is_some() {
-            hash.set_deadline(name, None);
+            hash.set_deadline(name, None, call.encodings);
         }
     }
     writer.changed_fields("hset", pairs.iter().map(|[name, _]| *name));
@@ -56,7 +54,8 @@ fn set_one(
     event: &'static str,
     encodings: &Encodings,
 ) {
-    hash.make_room([name, value], encodings);
+    let is_measured = event == "hset" || encodings.compat.has(feature::LONG_SUMS_UNPACK);
+    hash.make_room(if is_measured { [name, value] } else { [&[][..]; 2] }, encodings);
     hash.set(name, value, encodings);
     hash.changed_fields(event, [name]);
 }
@@ -94,7 +93,7 @@ fn hincrbyfloat(call: &mut Call, mut args: Args) -> Outcome {
     let sum = old.checked_add(increment).ok_or(Error::NOT_FINITE)?.to_text();
     set_one(&mut hash, [name, sum.as_bytes()], "hincrbyfloat", call.encodings);
     // Another machine's arithmetic could round otherwise.
-    let (command, options) = match call.encodings.compat.is_modern() {
+    let (command, options) = match call.encodings.compat.has(feature::FLOAT_SUMS_AS_HSETEX) {
         true => ("HSETEX", &["KEEPTTL", "FIELDS", "1"][..]),
         false => ("HSET", &[][..]),
     };
@@ -108,8 +107,10 @@ fn hdel(call: &mut Call, mut args: Args) -> Outcome {
 }
 
 fn hgetdel(call: &mut Call, mut args: Args) -> Outcome {
-    let hash = call.db.write::<Hash>(args.next()?)?;
-    let names = fields::only(args)?;
+    let key = args.next()?;
+    let names = fields::only(call, args)?;
+    let hash = call.db.write::<Hash>(key)?;
+    let names = names?;
     // A field that is named twice is gone by the second time.
     let mut seen = std::collections::HashSet::new();
     let values =

@@ -6,9 +6,9 @@ use crate::keyspace::{Keyspace, Slot};
 use crate::types::hyperloglog::{self, REGISTERS, Registers, estimate};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("pfadd", -2, WRITE | DENYOOM | FAST, pfadd).key(),
-    Command::new("pfcount", -2, READONLY | MAY_WRITE, pfcount).keys(1, -1, 1),
-    Command::new("pfmerge", -2, WRITE | DENYOOM, pfmerge).keys(1, -1, 1),
+    Command::new("pfadd", pfadd),
+    Command::new("pfcount", pfcount),
+    Command::new("pfmerge", pfmerge),
 ];
 
 /// Says whether the key was missing.

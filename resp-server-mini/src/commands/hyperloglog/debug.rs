@@ -5,10 +5,8 @@ use crate::commands::Keyword;
 use crate::commands::prelude::*;
 use crate::types::hyperloglog::{self, Run};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("pfdebug", 3, WRITE | DENYOOM | ADMIN, pfdebug).keys(2, 2, 1),
-    Command::new("pfselftest", 1, ADMIN, pfselftest),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("pfdebug", pfdebug), Command::new("pfselftest", pfselftest)];
 
 fn pfdebug(call: &mut Call, mut args: Args) -> Outcome {
     let (subcommand, key) = (Keyword::new(args.next()?), args.next()?);

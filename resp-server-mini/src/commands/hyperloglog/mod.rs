@@ -9,8 +9,7 @@ use crate::structures::sds::Sds;
 use crate::types::Entry;
 use crate::types::hyperloglog::{Corrupt, HyperLogLog};
 
-pub(super) const FAMILY: Family =
-    Family { group: Group::HyperLogLog, commands: &[count::COMMANDS, debug::COMMANDS] };
+pub(super) const FAMILY: Family = &[count::COMMANDS, debug::COMMANDS];
 
 const MALFORMED: Error = Error::new("WRONGTYPE Key is not a valid HyperLogLog string value.");
 

@@ -4,13 +4,11 @@ use crate::commands::prelude::*;
 use crate::rdb::{self, Refusal, Usage};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("dump", 2, READONLY, dump).key(),
-    Command::new("restore", -4, WRITE | DENYOOM, restore).key(),
+    Command::new("dump", dump),
+    Command::new("restore", restore),
+    // What `MIGRATE` sends within a cluster.
+    Command::new("restore-asking", restore),
 ];
-
-/// What `MIGRATE` sends within a cluster.
-pub(super) const INTERNAL: &[Command] =
-    &[Command::new("restore-asking", -4, WRITE | DENYOOM | ASKING, restore).key()];
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
@@ -75,7 +73,7 @@ fn restore(call: &mut Call, mut args: Args) -> Outcome {
     entry.set_access(options.usage.word(call.db));
 
     if deadline.is_some_and(|deadline| call.db.has_passed(deadline)) {
-        call.db.stats.expired_keys += u64::from(call.is_modern());
+        call.db.stats.expired_keys += u64::from(call.has(feature::RESTORE_COUNTS_EXPIRY));
         if call.db.quiet_slot(key).delete() {
             call.db.propagate_removal(key, Removal::Incidental);
         }

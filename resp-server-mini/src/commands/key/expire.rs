@@ -3,20 +3,16 @@
 use crate::commands::prelude::*;
 use crate::commands::time::Unit::{self, Ex, ExAt, Px, PxAt};
 
-const SETS: Flags = WRITE | FAST | MODERN_OPTIONS;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("expire", -3, SETS, |call, args| expire(call, args, Ex)).key(),
-    Command::new("pexpire", -3, SETS, |call, args| expire(call, args, Px)).key(),
-    Command::new("expireat", -3, SETS, |call, args| expire(call, args, ExAt)).key(),
-    Command::new("pexpireat", -3, SETS, |call, args| expire(call, args, PxAt)).key(),
-    Command::new("ttl", 2, READONLY | FAST, |call, args| ttl(call, args, Ex)).key(),
-    Command::new("pttl", 2, READONLY | FAST, |call, args| ttl(call, args, Px)).key(),
-    Command::new("expiretime", 2, READONLY | FAST | MODERN, |call, args| ttl(call, args, ExAt))
-        .key(),
-    Command::new("pexpiretime", 2, READONLY | FAST | MODERN, |call, args| ttl(call, args, PxAt))
-        .key(),
-    Command::new("persist", 2, WRITE | FAST, persist).key(),
+    Command::new("expire", |call, args| expire(call, args, Ex)),
+    Command::new("pexpire", |call, args| expire(call, args, Px)),
+    Command::new("expireat", |call, args| expire(call, args, ExAt)),
+    Command::new("pexpireat", |call, args| expire(call, args, PxAt)),
+    Command::new("ttl", |call, args| ttl(call, args, Ex)),
+    Command::new("pttl", |call, args| ttl(call, args, Px)),
+    Command::new("expiretime", |call, args| ttl(call, args, ExAt)),
+    Command::new("pexpiretime", |call, args| ttl(call, args, PxAt)),
+    Command::new("persist", persist),
 ];
 
 fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
@@ -40,8 +36,11 @@ fn expire(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
     if gt && lt {
         return Err(Error::new("ERR GT and LT options at the same time are not compatible"));
     }
-    let deadline =
-        unit.deadline(amount.int()?, call.db.now()).ok_or_else(|| call.invalid_expire_time())?;
+    let deadline = match call.has(feature::CHECKED_DEADLINES) {
+        true => unit.deadline(amount.int()?, call.db.now()),
+        false => unit.wrapping_deadline(amount.int()?, call.db.now()),
+    };
+    let deadline = deadline.ok_or_else(|| call.invalid_expire_time())?;
 
     let mut slot = call.db.slot(key);
     let applies = slot.entry().is_some_and(|entry| match entry.deadline() {

@@ -4,12 +4,10 @@ use crate::commands::prelude::*;
 use crate::commands::scan::Scan;
 use crate::glob;
 use crate::structures::dict::Keyed;
+use crate::types::Kind;
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("keys", 2, READONLY, keys),
-    Command::new("scan", -2, READONLY | ANY_KEYS, scan),
-    Command::new("randomkey", 1, READONLY | ANY_KEYS, randomkey),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("keys", keys), Command::new("scan", scan), Command::new("randomkey", randomkey)];
 
 fn keys(call: &mut Call, mut args: Args) -> Outcome {
     let (pattern, now) = (args.next()?, call.db.now());
@@ -27,7 +25,11 @@ fn scan(call: &mut Call, mut args: Args) -> Outcome {
     let (mut scan, mut kind) = (Scan::new(call, args.next()?)?, None);
     scan.read_options(args, |option, args| {
         if option == "TYPE" {
-            kind = Some(args.next()?);
+            let name = *kind.insert(args.next()?);
+            let is_named = |kind: &Kind| name.eq_ignore_ascii_case(kind.name().as_bytes());
+            if call.has(feature::KNOWN_SCAN_TYPES) && !Kind::ALL.iter().any(is_named) {
+                return Err(Error::quoting("ERR unknown type name '", name, "'"));
+            }
         }
         Ok(option == "TYPE")
     })?;

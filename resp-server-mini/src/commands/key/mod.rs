@@ -9,27 +9,22 @@ mod sort;
 
 use super::prelude::*;
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::Generic,
-    commands: &[
-        COMMANDS,
-        dump::COMMANDS,
-        expire::COMMANDS,
-        find::COMMANDS,
-        object::COMMANDS,
-        relocate::COMMANDS,
-        sort::COMMANDS,
-    ],
-};
-
-pub(super) const INTERNAL: Family = Family { group: Group::Server, commands: &[dump::INTERNAL] };
+pub(super) const FAMILY: Family = &[
+    COMMANDS,
+    dump::COMMANDS,
+    expire::COMMANDS,
+    find::COMMANDS,
+    object::COMMANDS,
+    relocate::COMMANDS,
+    sort::COMMANDS,
+];
 
 const COMMANDS: &[Command] = &[
-    Command::new("del", -2, WRITE, del).keys(1, -1, 1),
-    Command::new("unlink", -2, WRITE | FAST, del).keys(1, -1, 1),
-    Command::new("exists", -2, READONLY | FAST, exists).keys(1, -1, 1),
-    Command::new("touch", -2, READONLY | FAST, touch).keys(1, -1, 1),
-    Command::new("type", 2, READONLY | FAST, type_of).key(),
+    Command::new("del", del),
+    Command::new("unlink", del),
+    Command::new("exists", exists),
+    Command::new("touch", touch),
+    Command::new("type", type_of),
 ];
 
 fn del(call: &mut Call, keys: Args) -> Outcome {

@@ -4,10 +4,10 @@ use crate::commands::prelude::*;
 use crate::keyspace::Access;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("object|encoding", 3, READONLY, encoding).keys(2, 2, 1),
-    Command::new("object|refcount", 3, READONLY, refcount).keys(2, 2, 1),
-    Command::new("object|idletime", 3, READONLY, idletime).keys(2, 2, 1),
-    Command::new("object|freq", 3, READONLY, freq).keys(2, 2, 1),
+    Command::new("object|encoding", encoding),
+    Command::new("object|refcount", refcount),
+    Command::new("object|idletime", idletime),
+    Command::new("object|freq", freq),
 ];
 
 fn encoding(call: &mut Call, mut args: Args) -> Outcome {

@@ -3,10 +3,10 @@
 use crate::commands::prelude::*;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("rename", 3, WRITE, rename).keys(1, 2, 1),
-    Command::new("renamenx", 3, WRITE | FAST, renamenx).keys(1, 2, 1),
-    Command::new("move", 3, WRITE | FAST, move_key).key(),
-    Command::new("copy", -3, WRITE | DENYOOM, copy).keys(1, 2, 1),
+    Command::new("rename", rename),
+    Command::new("renamenx", renamenx),
+    Command::new("move", move_key),
+    Command::new("copy", copy),
 ];
 
 const SAME_PLACE: Error = Error::new("ERR source and destination objects are the same");

@@ -12,17 +12,13 @@ use crate::types::sorted_set::SortedSet;
 use crate::types::{Collection, Entry, Kind, number};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("sort", -2, WRITE | DENYOOM, |call, args| sort(call, args, true))
-        .key()
-        .found_keys(destination),
-    // Its keys are called movable too, since its patterns name more of them.
-    Command::new("sort_ro", -2, READONLY | MODERN, |call, args| sort(call, args, false))
-        .key()
-        .found_keys(|_| Positions::new()),
+    Command::new("sort", |call, args| sort(call, args, true)).found_keys(keys),
+    Command::new("sort_ro", |call, args| sort(call, args, false))
+        .found_keys(|_, _| Keys::from_slice(&[Usage::READ.at(1)])),
 ];
 
-/// The position of the last `STORE`'s key.
-fn destination(request: &[&[u8]]) -> Positions {
+/// The source, and the last `STORE`'s key.
+fn keys(_: &Spec, request: &[&[u8]]) -> Keys {
     let mut args = Args::new(request.get(2..).unwrap_or_default());
     let mut position = None;
     while let Some(option) = args.keyword() {
@@ -33,7 +29,7 @@ fn destination(request: &[&[u8]]) -> Positions {
             _ => {}
         }
     }
-    position.into_iter().collect()
+    [Usage::READ.at(1)].into_iter().chain(position.map(|at| Usage::OVERWRITE.at(at))).collect()
 }
 
 /// Where `BY` or `GET` finds a value for an element.
@@ -81,6 +77,7 @@ impl<'a> Pattern<'a> {
 }
 
 struct Options<'a> {
+    compat: Compat,
     /// `None` leaves the elements in the collection's own order.
     by: Option<Pattern<'a>>,
     is_alpha: bool,
@@ -92,24 +89,28 @@ struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// In a cluster, `slot` is that of the key, which its patterns must not leave.
-    fn parse(mut args: Args<'a>, may_store: bool, slot: Option<u16>) -> Outcome<Self> {
+    /// In a cluster, its patterns must not leave the slot of `key`.
+    fn parse(call: &Call, key: &[u8], mut args: Args<'a>, may_store: bool) -> Outcome<Self> {
+        let slot = call.is_cluster.then(|| hash_slot(key));
         let pattern = |option: &str, text| {
             let pattern = Pattern::parse(text);
+            let needs_rights = option == "GET" || matches!(pattern, Pattern::Key { .. });
             let leaves = |slot| match pattern {
                 Pattern::Key { prefix, .. } => tagged_slot(prefix) != Some(slot),
                 Pattern::Nothing => option == "GET" && hash_slot(text) != slot,
                 Pattern::Itself => false,
             };
-            if !slot.is_some_and(leaves) {
+            let cause = if slot.is_some_and(leaves) {
+                "in Cluster mode when keys formed by the pattern may be in different slots"
+            } else if needs_rights && !call.may_read_any_key {
+                "due to insufficient ACL permissions"
+            } else {
                 return Ok(pattern);
-            }
-            let cause = "keys formed by the pattern may be in different slots";
-            Err(Error::from(format!(
-                "ERR {option} option of SORT denied in Cluster mode when {cause}."
-            )))
+            };
+            Err(Error::from(format!("ERR {option} option of SORT denied {cause}.")))
         };
         let mut options = Self {
+            compat: call.encodings.compat,
             by: Some(Pattern::Itself),
             is_alpha: false,
             is_descending: false,
@@ -181,7 +182,8 @@ impl<'a> Options<'a> {
             let texts = weighed.map(|(weight, element)| (weight.map(Element::text), element));
             self.arrange(texts.collect(), |a, b| a.0.as_deref().cmp(&b.0.as_deref()))
         } else {
-            let scores = weighed.map(|(weight, element)| Ok((score(weight)?, element)));
+            let scores =
+                weighed.map(|(weight, element)| Ok((score(weight, self.compat)?, element)));
             let by_score = |a: &(f64, _), b: &_| a.partial_cmp(b).unwrap_or(Ordering::Equal);
             self.arrange(scores.collect::<Outcome<_>>()?, by_score)
         })
@@ -198,18 +200,24 @@ impl<'a> Options<'a> {
 }
 
 /// A weight as a number. One that is missing is zero.
-fn score(weight: Option<Element>) -> Outcome<f64> {
+fn score(weight: Option<Element>, compat: Compat) -> Outcome<f64> {
     const MALFORMED: Error = Error::new("ERR One or more scores can't be converted into double");
     match weight {
         None => Ok(0.0),
         Some(Element::Int(int)) => Ok(int as f64),
-        Some(Element::Bytes(text)) => number::parse_double(text).ok_or(MALFORMED),
+        Some(Element::Bytes(text)) if compat.has(feature::LENIENT_WEIGHTS) => {
+            match text.split(|&byte| byte == 0).next().unwrap_or_default() {
+                [] => Ok(0.0),
+                text => number::parse_double(text.trim_ascii_start()).ok_or(MALFORMED),
+            }
+        }
+        Some(Element::Bytes(text)) => number::parse_double_in(compat, text).ok_or(MALFORMED),
     }
 }
 
 fn sort(call: &mut Call, mut args: Args, may_store: bool) -> Outcome {
     let key = args.next()?;
-    let mut options = Options::parse(args, may_store, call.is_cluster.then(|| hash_slot(key)))?;
+    let mut options = Options::parse(call, key, args, may_store)?;
     let entry = call.db.lookup(key);
     // A set has no order of its own, and what is stored or scripted has to be repeatable.
     let must_repeat = options.destination.is_some() || call.is_scripted;

@@ -6,10 +6,10 @@ use crate::types::Collection;
 use crate::types::list::{End, List};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("linsert", 5, WRITE | DENYOOM, linsert).key(),
-    Command::new("lset", 4, WRITE | DENYOOM, lset).key(),
-    Command::new("lrem", 4, WRITE, lrem).key(),
-    Command::new("ltrim", 4, WRITE, ltrim).key(),
+    Command::new("linsert", linsert),
+    Command::new("lset", lset),
+    Command::new("lrem", lrem),
+    Command::new("ltrim", ltrim),
 ];
 
 fn linsert(call: &mut Call, mut args: Args) -> Outcome {
@@ -29,11 +29,10 @@ fn linsert(call: &mut Call, mut args: Args) -> Outcome {
 }
 
 fn lset(call: &mut Call, mut args: Args) -> Outcome {
-    let is_modern = call.is_modern();
+    let is_narrow = call.has(feature::NARROW_LIST_INDEX);
     let mut list = call.db.write::<List>(args.next()?)?.ok_or(Error::NO_SUCH_KEY)?;
     let (index, text) = (args.int()?, args.next()?);
-    // Redis 8.8 keeps only the low 32 bits.
-    let index = if is_modern { i64::from(index as i32) } else { index };
+    let index = if is_narrow { i64::from(index as i32) } else { index };
     list.make_room([text], call.encodings);
     let position =
         index::position(index, list.len()).ok_or(Error::new("ERR index out of range"))?;
@@ -43,7 +42,8 @@ fn lset(call: &mut Call, mut args: Args) -> Outcome {
 }
 
 fn lrem(call: &mut Call, mut args: Args) -> Outcome {
-    let (key, count) = (args.next()?, args.next()?.int_within(-i64::MAX..=i64::MAX)?);
+    let least = if call.has(feature::SYMMETRIC_COUNTS) { -i64::MAX } else { i64::MIN };
+    let (key, count) = (args.next()?, args.next()?.int_within(least..=i64::MAX)?);
     let Some(mut list) = call.db.write::<List>(key)? else { return call.reply.send(0i64) };
     let from = if count < 0 { End::Tail } else { End::Head };
     let most = if count == 0 { usize::MAX } else { count.unsigned_abs() as usize };

@@ -8,10 +8,7 @@ mod read;
 use super::prelude::*;
 use crate::types::list::End;
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::List,
-    commands: &[edit::COMMANDS, pop::COMMANDS, push::COMMANDS, read::COMMANDS],
-};
+pub(super) const FAMILY: Family = &[edit::COMMANDS, pop::COMMANDS, push::COMMANDS, read::COMMANDS];
 
 /// Reads `LEFT` or `RIGHT`.
 fn read_end(args: &mut Args) -> Outcome<End> {

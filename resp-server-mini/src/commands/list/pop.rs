@@ -11,16 +11,16 @@ use crate::types::list::List;
 use crate::types::{Collection, Kind};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("lpop", -2, WRITE | FAST, |call, args| pop(call, args, Head)).key(),
-    Command::new("rpop", -2, WRITE | FAST, |call, args| pop(call, args, Tail)).key(),
-    Command::new("blpop", -3, WRITE | BLOCKING, |call, args| bpop(call, args, Head)).keys(1, -2, 1),
-    Command::new("brpop", -3, WRITE | BLOCKING, |call, args| bpop(call, args, Tail)).keys(1, -2, 1),
-    Command::new("lmpop", -4, WRITE | MODERN, lmpop).counted_keys(1, 1),
-    Command::new("blmpop", -5, WRITE | BLOCKING | MODERN, blmpop).counted_keys(2, 1),
-    Command::new("lmove", 5, WRITE | DENYOOM, lmove).keys(1, 2, 1),
-    Command::new("rpoplpush", 3, WRITE | DENYOOM, lmove).keys(1, 2, 1),
-    Command::new("blmove", 6, WRITE | DENYOOM | BLOCKING, blmove).keys(1, 2, 1),
-    Command::new("brpoplpush", 4, WRITE | DENYOOM | BLOCKING, blmove).keys(1, 2, 1),
+    Command::new("lpop", |call, args| pop(call, args, Head)),
+    Command::new("rpop", |call, args| pop(call, args, Tail)),
+    Command::new("blpop", |call, args| bpop(call, args, Head)),
+    Command::new("brpop", |call, args| bpop(call, args, Tail)),
+    Command::new("lmpop", lmpop),
+    Command::new("blmpop", blmpop),
+    Command::new("lmove", lmove),
+    Command::new("rpoplpush", lmove),
+    Command::new("blmove", blmove),
+    Command::new("brpoplpush", blmove),
 ];
 
 fn event(end: End) -> &'static str {
@@ -65,7 +65,7 @@ fn pop_from(
 /// Pops from the first of `keys` that exists, and says whether one does.
 fn pop_first(call: &mut Call, keys: &[&[u8]], end: End, count: Option<usize>) -> Outcome<bool> {
     for key in keys {
-        if pop_from(call, key, end, count, true)? {
+        if !call.passes_over(key) && pop_from(call, key, end, count, true)? {
             return Ok(true);
         }
     }
@@ -79,12 +79,12 @@ fn pop(call: &mut Call, args: Args, end: End) -> Outcome {
         [key, count] => (key, Some(count.count()?)),
         _ => return Err(call.wrong_arity()),
     };
-    if count == Some(0) && !call.is_modern() {
+    if count == Some(0) && !call.has(feature::POP_COUNTS) {
         return call.reply.null_array();
     }
     match pop_from(call, key, end, count, false)? {
         true => Ok(()),
-        false if count.is_some() && call.is_modern() => call.reply.null_array(),
+        false if count.is_some() && call.has(feature::POP_COUNTS) => call.reply.null_array(),
         false => call.reply.null(),
     }
 }
@@ -170,7 +170,7 @@ fn blmove(call: &mut Call, mut args: Args) -> Outcome {
     let deadline = timeout_in_seconds(args.next()?, call.db.now())?;
     match request.run(call)? {
         true => {
-            let name = if call.name == "blmove" { "LMOVE" } else { "RPOPLPUSH" };
+            let name = if call.spec.name == "blmove" { "LMOVE" } else { "RPOPLPUSH" };
             let without_timeout = &call.request[1..call.request.len() - 1];
             call.db.propagate(|words| _ = words.add(name).all(without_timeout));
             Ok(())

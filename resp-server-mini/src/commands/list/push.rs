@@ -6,13 +6,11 @@ use crate::types::list::End::{self, Head, Tail};
 use crate::types::list::List;
 use crate::types::{Collection, Encodings};
 
-const FLAGS: Flags = WRITE | DENYOOM | FAST;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("lpush", -3, FLAGS, |call, args| push(call, args, Head)).key(),
-    Command::new("rpush", -3, FLAGS, |call, args| push(call, args, Tail)).key(),
-    Command::new("lpushx", -3, FLAGS, |call, args| pushx(call, args, Head)).key(),
-    Command::new("rpushx", -3, FLAGS, |call, args| pushx(call, args, Tail)).key(),
+    Command::new("lpush", |call, args| push(call, args, Head)),
+    Command::new("rpush", |call, args| push(call, args, Tail)),
+    Command::new("lpushx", |call, args| pushx(call, args, Head)),
+    Command::new("rpushx", |call, args| pushx(call, args, Tail)),
 ];
 
 #[inline]

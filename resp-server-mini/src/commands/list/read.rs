@@ -6,10 +6,10 @@ use crate::types::Collection;
 use crate::types::list::{End, List};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("llen", 2, READONLY | FAST, llen).key(),
-    Command::new("lindex", 3, READONLY, lindex).key(),
-    Command::new("lrange", 4, READONLY, lrange).key(),
-    Command::new("lpos", -3, READONLY, lpos).key(),
+    Command::new("llen", llen),
+    Command::new("lindex", lindex),
+    Command::new("lrange", lrange),
+    Command::new("lpos", lpos),
 ];
 
 fn llen(call: &mut Call, mut args: Args) -> Outcome {

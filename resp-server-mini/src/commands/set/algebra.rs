@@ -6,18 +6,14 @@ use crate::keyspace::Keyspace;
 use crate::types::set::{self, Set};
 use crate::types::{Collection, Encodings, Entry, Kind};
 
-const STORES: Flags = WRITE | DENYOOM;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("sinter", -2, READONLY, sinter).keys(1, -1, 1),
-    Command::new("sunion", -2, READONLY, |call, keys| show(call, keys, union)).keys(1, -1, 1),
-    Command::new("sdiff", -2, READONLY, |call, keys| show(call, keys, difference)).keys(1, -1, 1),
-    Command::new("sinterstore", -3, STORES, |call, keys| store(call, keys, intersection))
-        .keys(1, -1, 1),
-    Command::new("sunionstore", -3, STORES, |call, keys| store(call, keys, union)).keys(1, -1, 1),
-    Command::new("sdiffstore", -3, STORES, |call, keys| store(call, keys, difference))
-        .keys(1, -1, 1),
-    Command::new("sintercard", -3, READONLY | MODERN, sintercard).counted_keys(1, 1),
+    Command::new("sinter", sinter),
+    Command::new("sunion", |call, keys| show(call, keys, union)),
+    Command::new("sdiff", |call, keys| show(call, keys, difference)),
+    Command::new("sinterstore", |call, keys| store(call, keys, intersection)),
+    Command::new("sunionstore", |call, keys| store(call, keys, union)),
+    Command::new("sdiffstore", |call, keys| store(call, keys, difference)),
+    Command::new("sintercard", sintercard),
 ];
 
 type Operation = fn(&[Option<&Set>], &Encodings) -> Set;
@@ -59,7 +55,7 @@ fn store(call: &mut Call, mut keys: Args, operation: Operation) -> Outcome {
     let destination = keys.next()?;
     let result = operation(&read_all(call.db, keys.rest())?, call.encodings);
     call.reply.put(result.len());
-    call.db.store(destination, result, call.name);
+    call.db.store(destination, result, call.spec.name);
     Ok(())
 }
 

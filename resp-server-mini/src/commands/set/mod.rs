@@ -7,5 +7,4 @@ mod write;
 pub(super) use self::algebra::read_limit;
 use super::prelude::*;
 
-pub(super) const FAMILY: Family =
-    Family { group: Group::Set, commands: &[algebra::COMMANDS, read::COMMANDS, write::COMMANDS] };
+pub(super) const FAMILY: Family = &[algebra::COMMANDS, read::COMMANDS, write::COMMANDS];

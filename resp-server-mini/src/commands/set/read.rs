@@ -8,12 +8,12 @@ use crate::types::Collection;
 use crate::types::set::Set;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("scard", 2, READONLY | FAST, scard).key(),
-    Command::new("sismember", 3, READONLY | FAST, sismember).key(),
-    Command::new("smismember", -3, READONLY | FAST, smismember).key(),
-    Command::new("smembers", 2, READONLY, smembers).key(),
-    Command::new("srandmember", -2, READONLY, random_members::<Set>).key(),
-    Command::new("sscan", -3, READONLY, sscan).key(),
+    Command::new("scard", scard),
+    Command::new("sismember", sismember),
+    Command::new("smismember", smismember),
+    Command::new("smembers", smembers),
+    Command::new("srandmember", random_members::<Set>),
+    Command::new("sscan", sscan),
 ];
 
 /// A missing set is written as an empty one.

@@ -7,10 +7,10 @@ use crate::types::Collection;
 use crate::types::set::Set;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("sadd", -3, WRITE | DENYOOM | FAST, sadd).key(),
-    Command::new("srem", -3, WRITE | FAST, srem).key(),
-    Command::new("smove", 4, WRITE | FAST, smove).keys(1, 2, 1),
-    Command::new("spop", -2, WRITE | FAST, spop).key(),
+    Command::new("sadd", sadd),
+    Command::new("srem", srem),
+    Command::new("smove", smove),
+    Command::new("spop", spop),
 ];
 
 /// Gives the number of `members` that are new.

@@ -6,8 +6,8 @@ use crate::commands::prelude::*;
 use crate::types::sorted_set::SortedSet;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("zadd", -4, WRITE | DENYOOM | FAST, |call, args| zadd(call, args, false)).key(),
-    Command::new("zincrby", 4, WRITE | DENYOOM | FAST, |call, args| zadd(call, args, true)).key(),
+    Command::new("zadd", |call, args| zadd(call, args, false)),
+    Command::new("zincrby", |call, args| zadd(call, args, true)),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -84,7 +84,7 @@ fn zadd(call: &mut Call, mut args: Args, increments: bool) -> Outcome {
     options.check(pairs.len())?;
     let mut scored = SmallVec::<[_; 4]>::with_capacity(pairs.len());
     for &[score, member] in pairs {
-        scored.push((member, score.double()?));
+        scored.push((member, score.double(call.encodings.compat)?));
     }
     add_all(call, key, &scored, options)
 }
@@ -99,7 +99,7 @@ pub(in crate::commands) fn add_all(
 ) -> Outcome {
     let mut writer = call.db.write_or_create::<SortedSet>(key, call.encodings)?;
     let set = &mut *writer;
-    set.reserve(scored.len(), call.encodings);
+    set.reserve(scored.iter().map(|(member, _)| member.len()), call.encodings);
     let (mut added, mut updated, mut last_score) = (0usize, 0, None);
     for &(member, given) in scored {
         set.update(member, call.encodings, |old| {

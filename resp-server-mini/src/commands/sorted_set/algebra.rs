@@ -5,25 +5,17 @@ use crate::commands::prelude::*;
 use crate::commands::set::read_limit;
 use crate::keyspace::Keyspace;
 use crate::types::sorted_set::{self, Aggregate, Input, Scored, SortedSet};
-use crate::types::{Collection, Encodings, Entry, Kind};
+use crate::types::{Collection, Entry, Kind};
 
 pub(super) const COMMANDS: &[Command] = &[
-    showing("zunion", |call, args| show(call, args, Operation::Union)),
-    showing("zinter", |call, args| show(call, args, Operation::Intersection)),
-    showing("zdiff", |call, args| show(call, args, Operation::Difference)),
-    storing("zunionstore", |call, args| store(call, args, Operation::Union)),
-    storing("zinterstore", |call, args| store(call, args, Operation::Intersection)),
-    storing("zdiffstore", |call, args| store(call, args, Operation::Difference)),
-    Command::new("zintercard", -3, READONLY | MODERN, zintercard).counted_keys(1, 1),
+    Command::new("zunion", |call, args| show(call, args, Operation::Union)),
+    Command::new("zinter", |call, args| show(call, args, Operation::Intersection)),
+    Command::new("zdiff", |call, args| show(call, args, Operation::Difference)),
+    Command::new("zunionstore", |call, args| store(call, args, Operation::Union)),
+    Command::new("zinterstore", |call, args| store(call, args, Operation::Intersection)),
+    Command::new("zdiffstore", |call, args| store(call, args, Operation::Difference)),
+    Command::new("zintercard", zintercard),
 ];
-
-const fn showing(name: &'static str, handler: crate::commands::Handler) -> Command {
-    Command::new(name, -3, READONLY, handler).counted_keys(1, 1)
-}
-
-const fn storing(name: &'static str, handler: crate::commands::Handler) -> Command {
-    Command::new(name, -4, WRITE | DENYOOM, handler).key().counted_keys(2, 1)
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operation {
@@ -61,7 +53,7 @@ impl<'a> Query<'a> {
         inputs: Vec<Input<'a>>,
         mut args: Args,
         stores: bool,
-        encodings: &Encodings,
+        (spec, compat): (&Spec, Compat),
     ) -> Outcome<Self> {
         const BAD_WEIGHT: Error = Error::new("ERR weight value is not a float");
         let mut weights = vec![1.0; inputs.len()];
@@ -72,7 +64,7 @@ impl<'a> Query<'a> {
                 "WEIGHTS" if operation != Operation::Difference => {
                     let given = args.several(inputs.len()).ok_or(Error::SYNTAX)?;
                     for (weight, given) in weights.iter_mut().zip(given) {
-                        *weight = given.double().map_err(|_| BAD_WEIGHT)?;
+                        *weight = given.double(compat).map_err(|_| BAD_WEIGHT)?;
                     }
                 }
                 "AGGREGATE" if operation != Operation::Difference => {
@@ -80,7 +72,7 @@ impl<'a> Query<'a> {
                         Some("SUM") => Aggregate::Sum,
                         Some("MIN") => Aggregate::Min,
                         Some("MAX") => Aggregate::Max,
-                        Some("COUNT") if encodings.compat.is_modern() => Aggregate::Count,
+                        Some("COUNT") if spec.has_option("COUNT") => Aggregate::Count,
                         _ => return Err(Error::SYNTAX),
                     };
                 }
@@ -101,24 +93,24 @@ impl<'a> Query<'a> {
 }
 
 fn show(call: &mut Call, mut args: Args, operation: Operation) -> Outcome {
-    let inputs = read_inputs(call.db, &mut args, call.name)?;
-    let query = Query::parse(operation, inputs, args, false, call.encodings)?;
+    let inputs = read_inputs(call.db, &mut args, call.spec.name)?;
+    let query = Query::parse(operation, inputs, args, false, (call.spec, call.encodings.compat))?;
     let scored = query.run(call.encodings.seed);
     write_scored(call.reply, scored.len(), scored, query.with_scores)
 }
 
 fn store(call: &mut Call, mut args: Args, operation: Operation) -> Outcome {
     let destination = args.next()?;
-    let inputs = read_inputs(call.db, &mut args, call.name)?;
-    let query = Query::parse(operation, inputs, args, true, call.encodings)?;
+    let inputs = read_inputs(call.db, &mut args, call.spec.name)?;
+    let query = Query::parse(operation, inputs, args, true, (call.spec, call.encodings.compat))?;
     let result = SortedSet::from_scored(query.run(call.encodings.seed), call.encodings);
     call.reply.put(result.len());
-    call.db.store(destination, result, call.name);
+    call.db.store(destination, result, call.spec.name);
     Ok(())
 }
 
 fn zintercard(call: &mut Call, mut args: Args) -> Outcome {
-    let inputs = read_inputs(call.db, &mut args, call.name)?;
+    let inputs = read_inputs(call.db, &mut args, call.spec.name)?;
     let (limit, weights) = (read_limit(args)?, vec![1.0; inputs.len()]);
     call.reply.send(sorted_set::common(&inputs, &weights, Aggregate::Sum).take(limit).count())
 }

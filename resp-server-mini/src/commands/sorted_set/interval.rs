@@ -25,10 +25,10 @@ pub(super) enum Interval<'a> {
 }
 
 impl<'a> Interval<'a> {
-    pub(super) fn parse(by: By, [min, max]: [&'a [u8]; 2]) -> Outcome<Self> {
+    pub(super) fn parse(by: By, [min, max]: [&'a [u8]; 2], compat: Compat) -> Outcome<Self> {
         Ok(match by {
             By::Rank => Self::Ranks(min.int()?, max.int()?),
-            By::Score => Self::Scores(score_bound(min)?, score_bound(max)?),
+            By::Score => Self::Scores(score_bound(min, compat)?, score_bound(max, compat)?),
             By::Lex => {
                 let members = Self::Members(member_bound(min)?, member_bound(max)?);
                 if min.starts_with(b"+") || max.starts_with(b"-") { Self::Empty } else { members }
@@ -47,23 +47,23 @@ impl<'a> Interval<'a> {
     }
 }
 
-fn score_bound(text: &[u8]) -> Outcome<Bound<f64>> {
+fn score_bound(text: &[u8], compat: Compat) -> Outcome<Bound<f64>> {
     let bound = match text {
-        [b'(', score @ ..] => lenient_double(score).map(Bound::Excluded),
-        score => lenient_double(score).map(Bound::Included),
+        [b'(', score @ ..] => lenient_double(score, compat).map(Bound::Excluded),
+        score => lenient_double(score, compat).map(Bound::Included),
     };
     bound.ok_or(Error::new("ERR min or max is not a float"))
 }
 
 /// Unlike a score, a bound may be empty, start with spaces, end at a NUL, overflow or underflow.
-fn lenient_double(text: &[u8]) -> Option<f64> {
+fn lenient_double(text: &[u8], compat: Compat) -> Option<f64> {
     let text = text.split(|&byte| byte == 0).next()?;
     if text.is_empty() {
         return Some(0.0);
     }
-    let text = text.trim_ascii_start();
+    let text = if compat.has(feature::DECIMAL_DOUBLES) { text } else { text.trim_ascii_start() };
     let out_of_range = || str::from_utf8(text).ok()?.parse().ok().filter(|it: &f64| !it.is_nan());
-    number::parse_double(text).or_else(out_of_range)
+    number::parse_double_in(compat, text).or_else(out_of_range)
 }
 
 fn member_bound(text: &[u8]) -> Outcome<Bound<&[u8]>> {

@@ -8,17 +8,15 @@ use crate::commands::scan::Scan;
 use crate::types::sorted_set::{Scored, SortedSet};
 use crate::types::{Collection, number};
 
-const RANKS: Flags = READONLY | FAST | MODERN_OPTIONS;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("zcard", 2, READONLY | FAST, zcard).key(),
-    Command::new("zscore", 3, READONLY | FAST, zscore).key(),
-    Command::new("zmscore", -3, READONLY | FAST, zmscore).key(),
-    Command::new("zrank", -3, RANKS, |call, args| rank(call, args, false)).key(),
-    Command::new("zrevrank", -3, RANKS, |call, args| rank(call, args, true)).key(),
-    Command::new("zrem", -3, WRITE | FAST, zrem).key(),
-    Command::new("zrandmember", -2, READONLY, random_members::<SortedSet>).key(),
-    Command::new("zscan", -3, READONLY, zscan).key(),
+    Command::new("zcard", zcard),
+    Command::new("zscore", zscore),
+    Command::new("zmscore", zmscore),
+    Command::new("zrank", |call, args| rank(call, args, false)),
+    Command::new("zrevrank", |call, args| rank(call, args, true)),
+    Command::new("zrem", zrem),
+    Command::new("zrandmember", random_members::<SortedSet>),
+    Command::new("zscan", zscan),
 ];
 
 fn zcard(call: &mut Call, mut args: Args) -> Outcome {
@@ -67,19 +65,27 @@ fn zrem(call: &mut Call, mut args: Args) -> Outcome {
 
 fn zscan(call: &mut Call, mut args: Args) -> Outcome {
     let (key, mut scan) = (args.next()?, Scan::new(call, args.next()?)?);
-    let is_modern = call.is_modern();
+    let (spec, mut with_scores) = (call.spec, true);
+    let has_shortest = call.has(feature::SHORTEST_DOUBLES);
     let set = call.db.read::<SortedSet>(key)?;
     // Redis spells the scores of a skiplist in its older way here.
-    let is_shortest = is_modern && matches!(set, Some(SortedSet::Packed(_)));
+    let is_shortest = has_shortest && matches!(set, Some(SortedSet::Packed(_)));
     let (cursor, mut scored) = match set {
         Some(set) => {
-            scan.read_options(args, |_, _| Ok(false))?;
+            scan.read_options(args, |option, _| {
+                let drops_scores = option == "NOSCORES" && spec.has_option(option);
+                with_scores &= !drops_scores;
+                Ok(drops_scores)
+            })?;
             scan.collect(|cursor, scored| set.scan(cursor, |item| scored.push(item)))
         }
         None => (0, Vec::new()),
     };
     scored.retain(|(member, _)| scan.matches(&member.text()));
     Scan::start_reply(call.reply, cursor);
+    if !with_scores {
+        return call.reply.list(scored.into_iter().map(|(member, _)| member));
+    }
     // Flat, and with the scores as strings, in RESP3 too.
     call.reply.array(scored.len() * 2);
     for (member, score) in scored {

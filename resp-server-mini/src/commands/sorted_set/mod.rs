@@ -11,10 +11,8 @@ use super::Reply;
 use super::prelude::*;
 use crate::types::sorted_set::Scored;
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::SortedSet,
-    commands: &[add::COMMANDS, algebra::COMMANDS, member::COMMANDS, pop::COMMANDS, range::COMMANDS],
-};
+pub(super) const FAMILY: Family =
+    &[add::COMMANDS, algebra::COMMANDS, member::COMMANDS, pop::COMMANDS, range::COMMANDS];
 
 /// Writes the `count` members that `scored` gives.
 fn write_scored<'a>(

@@ -7,17 +7,13 @@ use crate::commands::{Reply, Wait};
 use crate::types::sorted_set::SortedSet;
 use crate::types::{Collection, Kind};
 
-const WAITS: Flags = WRITE | BLOCKING;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("zpopmin", -2, WRITE | FAST, |call, args| zpop(call, args, End::Min)).key(),
-    Command::new("zpopmax", -2, WRITE | FAST, |call, args| zpop(call, args, End::Max)).key(),
-    Command::new("bzpopmin", -3, WAITS | FAST, |call, args| bzpop(call, args, End::Min))
-        .keys(1, -2, 1),
-    Command::new("bzpopmax", -3, WAITS | FAST, |call, args| bzpop(call, args, End::Max))
-        .keys(1, -2, 1),
-    Command::new("zmpop", -4, WRITE | MODERN, zmpop).counted_keys(1, 1),
-    Command::new("bzmpop", -5, WAITS | MODERN, bzmpop).counted_keys(2, 1),
+    Command::new("zpopmin", |call, args| zpop(call, args, End::Min)),
+    Command::new("zpopmax", |call, args| zpop(call, args, End::Max)),
+    Command::new("bzpopmin", |call, args| bzpop(call, args, End::Min)),
+    Command::new("bzpopmax", |call, args| bzpop(call, args, End::Max)),
+    Command::new("zmpop", zmpop),
+    Command::new("bzmpop", bzmpop),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,6 +67,9 @@ impl Layout {
 /// Pops from the first of `keys` that exists, and replies. Says whether one did.
 fn pop(call: &mut Call, keys: &[&[u8]], end: End, count: usize, layout: Layout) -> Outcome<bool> {
     for key in keys {
+        if call.passes_over(key) {
+            continue;
+        }
         let Some(mut set) = call.db.write::<SortedSet>(key)? else { continue };
         let count = count.min(set.len());
         let (ranks, event, name) = match end {
@@ -104,7 +103,9 @@ fn pop(call: &mut Call, keys: &[&[u8]], end: End, count: usize, layout: Layout) 
 fn zpop(call: &mut Call, mut args: Args, end: End) -> Outcome {
     let (key, count) = (args.next()?, args.optional());
     args.end()?;
-    if !call.is_modern() && count.map(Parse::int).transpose()?.is_some_and(|count| count <= 0) {
+    if !call.has(feature::POP_COUNTS)
+        && count.map(Parse::int).transpose()?.is_some_and(|count| count <= 0)
+    {
         call.reply.array(0);
         return Ok(());
     }

@@ -9,18 +9,18 @@ use crate::types::Collection;
 use crate::types::sorted_set::SortedSet;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("zrange", -4, READONLY, |call, args| show(call, args, None)).key(),
-    Command::new("zrevrange", -4, READONLY, |call, args| down(call, args, By::Rank)).key(),
-    Command::new("zrangebyscore", -4, READONLY, |call, args| up(call, args, By::Score)).key(),
-    Command::new("zrevrangebyscore", -4, READONLY, |call, args| down(call, args, By::Score)).key(),
-    Command::new("zrangebylex", -4, READONLY, |call, args| up(call, args, By::Lex)).key(),
-    Command::new("zrevrangebylex", -4, READONLY, |call, args| down(call, args, By::Lex)).key(),
-    Command::new("zrangestore", -5, WRITE | DENYOOM, zrangestore).keys(1, 2, 1),
-    Command::new("zcount", 4, READONLY | FAST, |call, args| count(call, args, By::Score)).key(),
-    Command::new("zlexcount", 4, READONLY | FAST, |call, args| count(call, args, By::Lex)).key(),
-    Command::new("zremrangebyrank", 4, WRITE, |call, args| remove(call, args, By::Rank)).key(),
-    Command::new("zremrangebyscore", 4, WRITE, |call, args| remove(call, args, By::Score)).key(),
-    Command::new("zremrangebylex", 4, WRITE, |call, args| remove(call, args, By::Lex)).key(),
+    Command::new("zrange", |call, args| show(call, args, None)),
+    Command::new("zrevrange", |call, args| down(call, args, By::Rank)),
+    Command::new("zrangebyscore", |call, args| up(call, args, By::Score)),
+    Command::new("zrevrangebyscore", |call, args| down(call, args, By::Score)),
+    Command::new("zrangebylex", |call, args| up(call, args, By::Lex)),
+    Command::new("zrevrangebylex", |call, args| down(call, args, By::Lex)),
+    Command::new("zrangestore", zrangestore),
+    Command::new("zcount", |call, args| count(call, args, By::Score)),
+    Command::new("zlexcount", |call, args| count(call, args, By::Lex)),
+    Command::new("zremrangebyrank", |call, args| remove(call, args, By::Rank)),
+    Command::new("zremrangebyscore", |call, args| remove(call, args, By::Score)),
+    Command::new("zremrangebylex", |call, args| remove(call, args, By::Lex)),
 ];
 
 /// What an older command's name says, in place of `ZRANGE`'s options.
@@ -32,8 +32,9 @@ struct Preset {
 
 struct Query<'a> {
     interval: Interval<'a>,
+    compat: Compat,
     is_reversed: bool,
-    /// A negative one leaves nothing.
+    /// A negative one leaves nothing, except in Valkey.
     offset: i64,
     /// A negative one is no limit.
     limit: i64,
@@ -41,7 +42,12 @@ struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    fn parse(mut args: Args<'a>, preset: Option<Preset>, stores: bool) -> Outcome<Self> {
+    fn parse(
+        compat: Compat,
+        mut args: Args<'a>,
+        preset: Option<Preset>,
+        stores: bool,
+    ) -> Outcome<Self> {
         const LIMIT_BY_RANK: Error = Error::new(
             "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
         );
@@ -67,7 +73,14 @@ impl<'a> Query<'a> {
             By::Score | By::Lex if is_reversed => ends.reverse(),
             _ => {}
         }
-        Ok(Self { interval: Interval::parse(by, ends)?, is_reversed, offset, limit, with_scores })
+        Ok(Self {
+            interval: Interval::parse(by, ends, compat)?,
+            compat,
+            is_reversed,
+            offset,
+            limit,
+            with_scores,
+        })
     }
 
     /// The ranks that it selects, counted from the lowest score.
@@ -77,7 +90,11 @@ impl<'a> Query<'a> {
             Interval::Ranks(..) => (0..set.len(), ranks),
             _ => {
                 let at_most = |count, most| usize::try_from(count).unwrap_or(most).min(most);
-                let skipped = at_most(self.offset, ranks.len());
+                let is_from_end = self.offset < 0
+                    && self.compat.has(feature::OFFSETS_FROM_THE_END)
+                    && matches!(set, SortedSet::Skiplist(_));
+                let offset = self.offset + if is_from_end { ranks.len() as i64 } else { 0 };
+                let skipped = at_most(offset, ranks.len());
                 let taken = at_most(self.limit, ranks.len() - skipped);
                 (ranks, skipped..skipped + taken)
             }
@@ -99,34 +116,35 @@ fn down(call: &mut Call, args: Args, by: By) -> Outcome {
 }
 
 fn show(call: &mut Call, mut args: Args, preset: Option<Preset>) -> Outcome {
-    let (key, query) = (args.next()?, Query::parse(args, preset, false)?);
+    let (key, query) = (args.next()?, Query::parse(call.encodings.compat, args, preset, false)?);
     let Some(set) = call.db.read(key)? else { return write_scored(call.reply, 0, [], false) };
     let ranks = query.ranks(set);
     write_scored(call.reply, ranks.len(), set.range(ranks, query.is_reversed), query.with_scores)
 }
 
 fn zrangestore(call: &mut Call, mut args: Args) -> Outcome {
-    let ([destination, source], query) = (args.take()?, Query::parse(args, None, true)?);
+    let ([destination, source], query) =
+        (args.take()?, Query::parse(call.encodings.compat, args, None, true)?);
     let source = call.db.read::<SortedSet>(source)?;
     let scored = source.into_iter().flat_map(|set| set.range(query.ranks(set), false));
     let result = SortedSet::from_scored(scored.collect(), call.encodings);
     call.reply.put(result.len());
-    call.db.store(destination, result, call.name);
+    call.db.store(destination, result, call.spec.name);
     Ok(())
 }
 
 fn count(call: &mut Call, mut args: Args, by: By) -> Outcome {
-    let (key, interval) = (args.next()?, Interval::parse(by, args.take()?)?);
+    let (key, interval) = (args.next()?, Interval::parse(by, args.take()?, call.encodings.compat)?);
     call.reply.send(call.db.read(key)?.map_or(0, |set| interval.ranks(set).len()))
 }
 
 fn remove(call: &mut Call, mut args: Args, by: By) -> Outcome {
-    let (key, interval) = (args.next()?, Interval::parse(by, args.take()?)?);
+    let (key, interval) = (args.next()?, Interval::parse(by, args.take()?, call.encodings.compat)?);
     let Some(mut set) = call.db.write::<SortedSet>(key)? else { return call.reply.send(0usize) };
     let ranks = interval.ranks(&set);
     if !ranks.is_empty() {
         set.remove_range(ranks.clone());
-        set.changed_elements(call.name, ranks.len());
+        set.changed_elements(call.spec.name, ranks.len());
     }
     call.reply.send(ranks.len())
 }

@@ -5,10 +5,8 @@ use super::{ids, trim};
 use crate::commands::prelude::*;
 use crate::types::stream::{Id, MAX_ENTRY_BYTES, Pair, Stream};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xadd", -5, WRITE | DENYOOM | FAST, xadd).key(),
-    Command::new("xsetid", -3, WRITE | DENYOOM | FAST, xsetid).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("xadd", xadd), Command::new("xsetid", xsetid)];
 
 #[derive(Clone, Copy, PartialEq)]
 enum NewId {
@@ -20,10 +18,12 @@ enum NewId {
 }
 
 impl NewId {
-    fn parse(text: &[u8], is_modern: bool) -> Outcome<Self> {
+    fn parse(text: &[u8], may_be_partial: bool) -> Outcome<Self> {
         match text.strip_suffix(b"-*") {
             _ if text == b"*" => Ok(Self::Now),
-            Some(ms) if is_modern && !ms.contains(&b'-') => Ok(Self::Within(ids::exact(ms)?.ms)),
+            Some(ms) if may_be_partial && !ms.contains(&b'-') => {
+                Ok(Self::Within(ids::exact(ms)?.ms))
+            }
             _ => ids::exact(text).map(Self::Exactly),
         }
     }
@@ -61,11 +61,12 @@ impl<'a> Addition<'a> {
         let mut options = trim::Options::default();
         while let Some(option) = args.keyword() {
             let is_option = options.read(&option, &mut args, call)?
-                || (call.is_modern() && Sender::read(&mut sender, &option, &mut args)?);
+                || (call.has(feature::IDEMPOTENT_PRODUCERS)
+                    && Sender::read(&mut sender, &option, &mut args)?);
             if &*option == "NOMKSTREAM" {
                 may_create = false;
             } else if !is_option {
-                id = NewId::parse(option.sent, call.is_modern())?;
+                id = NewId::parse(option.sent, call.has(feature::PARTIAL_IDS))?;
                 break;
             }
         }
@@ -130,10 +131,11 @@ fn xsetid(call: &mut Call, mut args: Args) -> Outcome {
     let smaller = |what: &str, than: &str| {
         Err(format!("ERR The {what} specified in XSETID is smaller than {than}").into())
     };
-    if !call.is_modern() && args.len() > 2 {
-        return Err(call.wrong_arity());
+    let key = args.next()?;
+    if !call.has(feature::LAST_ID_FIRST) {
+        call.db.write::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
     }
-    let (key, id) = (args.next()?, ids::exact(args.next()?)?);
+    let id = ids::exact(args.next()?)?;
     let (mut entries_added, mut max_deleted_id) = (None, Id::ZERO);
     while let Some(option) = args.keyword() {
         match &*option {
@@ -150,7 +152,7 @@ fn xsetid(call: &mut Call, mut args: Args) -> Outcome {
     }
     let mut stream = call.db.write::<Stream>(key)?.ok_or(Error::NO_SUCH_KEY)?;
     let log = &mut stream.log;
-    if id < log.history.max_deleted_id && call.encodings.compat.is_modern() {
+    if id < log.history.max_deleted_id && call.encodings.compat.has(feature::STREAM_HISTORY) {
         return smaller("ID", "current max_deleted_entry_id");
     } else if log.last().is_some_and(|last| id < last.id) {
         return smaller("ID", "the target stream top item");

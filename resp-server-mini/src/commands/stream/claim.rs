@@ -5,12 +5,10 @@ use super::{OpenGroup, ids, no_key_or_group};
 use crate::commands::Reply;
 use crate::commands::prelude::*;
 use crate::structures::roster::Handle;
-use crate::types::stream::{Entry, Group, Id, Pending};
+use crate::types::stream::{Entry, Group, Id, Log, Pending};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xclaim", -6, WRITE | FAST, xclaim).key(),
-    Command::new("xautoclaim", -6, WRITE | FAST, xautoclaim).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("xclaim", xclaim), Command::new("xautoclaim", xautoclaim)];
 
 /// How many pending entries `XAUTOCLAIM` looks at, for each one that it may claim.
 const ATTEMPTS: usize = 10;
@@ -25,13 +23,14 @@ struct Claim<'a> {
     /// The new number of deliveries, if it does not follow from the old one.
     deliveries: Option<i64>,
     is_just_id: bool,
+    is_eager: bool,
     /// Redis 7 stopped handing on entries that have been deleted.
     drops_deleted: bool,
 }
 
 impl<'a> Claim<'a> {
     fn new(call: &Call, claimant: &'a [u8]) -> Self {
-        let (now, drops_deleted) = (call.db.now(), call.is_modern());
+        let (now, drops_deleted) = (call.db.now(), call.has(feature::CLAIMS_DROP_DELETED));
         Self {
             claimant,
             changes: GroupChanges::new(call),
@@ -40,12 +39,14 @@ impl<'a> Claim<'a> {
             delivered_at: now,
             deliveries: None,
             is_just_id: false,
+            is_eager: call.has(feature::EAGER_CONSUMERS),
             drops_deleted,
         }
     }
 
     /// Gives `consumer` an entry that has been delivered `so_far` times.
-    fn transfer(&mut self, group: &mut Group, consumer: Handle, id: Id, so_far: i64) {
+    fn transfer(&mut self, group: &mut Group, consumer: Option<Handle>, id: Id, so_far: i64) {
+        let consumer = consumer.expect("`attend` has seen that there is something to claim");
         let deliveries =
             self.deliveries.unwrap_or(so_far.saturating_add((!self.is_just_id).into()));
         let pending =
@@ -63,10 +64,19 @@ impl<'a> Claim<'a> {
         group.acknowledge(id);
     }
 
-    fn attend(&mut self, open: &mut OpenGroup) -> Handle {
+    /// Redis 6.2 makes the consumer only if it `gets_any` entry.
+    fn attend(
+        &mut self,
+        open: &mut OpenGroup,
+        gets_any: impl FnOnce(&Log, &Group) -> bool,
+    ) -> Option<Handle> {
+        let (log, group) = open.parts();
+        if !self.is_eager && !gets_any(log, group) {
+            return None;
+        }
         let consumer;
         (consumer, self.changes.is_consumer_new) = open.attend(self.claimant, self.now);
-        consumer
+        Some(consumer)
     }
 
     fn put(&self, reply: &mut Reply, id: Id, entry: Option<Entry<'_>>) {
@@ -105,7 +115,13 @@ fn xclaim(call: &mut Call, mut args: Args) -> Outcome {
         claim.delivered_at = now;
     }
 
-    let consumer = claim.attend(&mut open);
+    let min_idle = claim.min_idle;
+    let consumer = claim.attend(&mut open, |log, group| {
+        let is_forced = |id| is_forced && log.get(id).is_some();
+        targets
+            .iter()
+            .any(|&id| group.pending(id).map_or(is_forced(id), |it| it.is_idle_for(min_idle, now)))
+    });
     let (log, group) = open.parts();
     let has_moved = last_id > group.progress.last_id;
     group.progress.last_id = group.progress.last_id.max(last_id);
@@ -157,12 +173,15 @@ fn xautoclaim(call: &mut Call, mut args: Args) -> Outcome {
     }
     let open = OpenGroup::find(call.db.slot(key).counted(), name)?;
     let mut open = open.ok_or_else(|| no_key_or_group(key, name))?;
-    let consumer = claim.attend(&mut open);
+    let (min_idle, now, attempts) = (claim.min_idle, claim.now, count.saturating_mul(ATTEMPTS));
+    let consumer = claim.attend(&mut open, |_, group| {
+        group.pending_from(start).take(attempts).any(|(_, it)| it.is_idle_for(min_idle, now))
+    });
     let (log, group) = open.parts();
 
     let (mut claimed, mut deleted) = (Vec::new(), Vec::new());
     let mut candidates = group.pending_from(start);
-    for (id, pending) in candidates.by_ref().take(count.saturating_mul(ATTEMPTS)) {
+    for (id, pending) in candidates.by_ref().take(attempts) {
         let entry = log.get(id);
         if entry.is_none() && claim.drops_deleted {
             deleted.push(id);

@@ -5,11 +5,8 @@ use crate::commands::prelude::*;
 use crate::keyspace::Writer;
 use crate::types::stream::{Deletion, Id, References, Stream};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xdel", -3, WRITE | FAST, xdel).key(),
-    Command::new("xdelex", -5, WRITE | FAST | MODERN, xdelex).key(),
-    Command::new("xackdel", -6, WRITE | FAST | MODERN, xackdel).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("xdel", xdel), Command::new("xdelex", xdelex), Command::new("xackdel", xackdel)];
 
 // What `XDELEX` and `XACKDEL` say of each ID.
 const NOT_FOUND: i64 = -1;

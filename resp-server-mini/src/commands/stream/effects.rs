@@ -2,6 +2,7 @@
 //! each is logged as an `XCLAIM` that spells out its new state.
 
 use crate::commands::Call;
+use crate::compat::feature;
 use crate::types::stream::{Id, Log, Pending, Progress};
 
 /// What one command has done to one group.
@@ -59,12 +60,12 @@ impl GroupChanges {
                 words.all(["FORCE", "JUSTID", "LASTID"]).add(last_id.to_string());
             });
         }
-        let is_modern = call.is_modern();
+        let has_history = call.has(feature::STREAM_HISTORY);
         match self.movement {
             None => {}
             Some(Movement::To(Progress { last_id, entries_read })) => call.db.propagate(|words| {
                 words.all(["XGROUP", "SETID"]).add(key).add(group).add(last_id.to_string());
-                if is_modern {
+                if has_history {
                     words.add("ENTRIESREAD").int(entries_read.unwrap_or(-1));
                 }
             }),

@@ -1,16 +1,18 @@
 //! `XGROUP`: making and removing groups and their consumers.
 
 use super::{OpenGroup, ids, no_group};
+use crate::commands::Keyword;
 use crate::commands::prelude::*;
 use crate::keyspace::{Keyspace, Writer};
 use crate::types::stream::{Id, Log, Progress, Stream};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xgroup|create", -5, WRITE | DENYOOM, create).keys(2, 2, 1),
-    Command::new("xgroup|createconsumer", 5, WRITE | DENYOOM, create_consumer).keys(2, 2, 1),
-    Command::new("xgroup|delconsumer", 5, WRITE, delete_consumer).keys(2, 2, 1),
-    Command::new("xgroup|destroy", 4, WRITE, destroy).keys(2, 2, 1),
-    Command::new("xgroup|setid", -5, WRITE, set_id).keys(2, 2, 1),
+    Command::new("xgroup", malformed),
+    Command::new("xgroup|create", create),
+    Command::new("xgroup|createconsumer", create_consumer),
+    Command::new("xgroup|delconsumer", delete_consumer),
+    Command::new("xgroup|destroy", destroy),
+    Command::new("xgroup|setid", set_id),
 ];
 
 fn open_stream<'a>(db: &'a mut Keyspace, key: &'a [u8]) -> Outcome<Writer<'a, Stream>> {
@@ -26,10 +28,22 @@ fn open_group<'a>(db: &'a mut Keyspace, key: &'a [u8], name: &[u8]) -> Outcome<O
     Ok(OpenGroup { stream, group })
 }
 
+/// Redis 6.2 looks for the key and the group before it finds a fault in the subcommand.
+fn malformed(call: &mut Call, args: Args) -> Outcome {
+    if let &[subcommand, key, name, ..] = args.rest() {
+        match &*Keyword::new(subcommand) {
+            "SETID" | "CREATECONSUMER" | "DELCONSUMER" => drop(open_group(call.db, key, name)?),
+            _ => drop(open_stream(call.db, key)?),
+        }
+    }
+    Err(Error::bad_subcommand(call.request))
+}
+
 /// Where `CREATE` or `SETID` puts a group.
 struct Placement<'a> {
     id: &'a [u8],
     entries_read: Option<i64>,
+    is_capped: bool,
     may_create: bool,
     /// Redis refuses repeated options only once it has found the key and the group.
     is_too_long: bool,
@@ -39,11 +53,18 @@ impl<'a> Placement<'a> {
     fn parse(call: &Call, mut args: Args<'a>, is_creation: bool) -> Outcome<Self> {
         const NEGATIVE: Error = Error::new("ERR value for ENTRIESREAD must be positive or -1");
         let (id, is_too_long) = (args.next()?, args.len() > 2 + usize::from(is_creation));
-        let mut placement = Self { id, entries_read: None, may_create: false, is_too_long };
+        let is_capped = call.has(feature::CAPPED_ENTRIES_READ);
+        let mut placement =
+            Self { id, entries_read: None, is_capped, may_create: false, is_too_long };
+        // Redis 6.2 has only `MKSTREAM`, and looks for that only as the last of six arguments.
+        let reads_options = call.has(feature::STREAM_HISTORY) || (is_creation && args.len() == 1);
+        if !reads_options {
+            return Ok(Self { is_too_long: !args.is_empty(), ..placement });
+        }
         while let Some(option) = args.keyword() {
             match &*option {
                 "MKSTREAM" if is_creation => placement.may_create = true,
-                "ENTRIESREAD" if call.is_modern() && !args.is_empty() => match args.int()? {
+                "ENTRIESREAD" if !args.is_empty() => match args.int()? {
                     ..-1 => return Err(NEGATIVE),
                     count => placement.entries_read = (count >= 0).then_some(count),
                 },
@@ -56,7 +77,9 @@ impl<'a> Placement<'a> {
     fn within(&self, log: &Log, parse: fn(&[u8]) -> Outcome<Id>) -> Outcome<Progress> {
         Ok(Progress {
             last_id: if self.id == b"$" { log.history.last_id } else { parse(self.id)? },
-            entries_read: self.entries_read.map(|count| log.history.at_most_added(count)),
+            entries_read: self
+                .entries_read
+                .map(|count| if self.is_capped { log.history.at_most_added(count) } else { count }),
         })
     }
 }

@@ -7,10 +7,8 @@ use super::ids;
 use crate::commands::prelude::*;
 use crate::types::stream::{Pair, Retention, Stream};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xcfgset", -2, WRITE | FAST | MODERN, xcfgset).key(),
-    Command::new("xidmprecord", 5, WRITE | DENYOOM | FAST | MODERN, xidmprecord).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("xcfgset", xcfgset), Command::new("xidmprecord", xidmprecord)];
 
 /// Who sends a message, and what they call it.
 #[derive(Clone, Copy)]

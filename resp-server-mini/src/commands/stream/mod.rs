@@ -18,21 +18,18 @@ use crate::keyspace::{Slot, Writer};
 use crate::structures::roster::Handle;
 use crate::types::stream::{self, Log, Parts, Stream};
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::Stream,
-    commands: &[
-        add::COMMANDS,
-        claim::COMMANDS,
-        delete::COMMANDS,
-        group::COMMANDS,
-        idempotence::COMMANDS,
-        info::COMMANDS,
-        pending::COMMANDS,
-        range::COMMANDS,
-        read::COMMANDS,
-        trim::COMMANDS,
-    ],
-};
+pub(super) const FAMILY: Family = &[
+    add::COMMANDS,
+    claim::COMMANDS,
+    delete::COMMANDS,
+    group::COMMANDS,
+    idempotence::COMMANDS,
+    info::COMMANDS,
+    pending::COMMANDS,
+    range::COMMANDS,
+    read::COMMANDS,
+    trim::COMMANDS,
+];
 
 /// A stream that is open for writing, and one of its groups.
 struct OpenGroup<'a> {

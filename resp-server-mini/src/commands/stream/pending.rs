@@ -7,11 +7,8 @@ use crate::commands::Reply;
 use crate::commands::prelude::*;
 use crate::types::stream::{Group, Id, Pending, Stream};
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xack", -4, WRITE | FAST, xack).key(),
-    Command::new("xnack", -7, WRITE | FAST | MODERN, xnack).key(),
-    Command::new("xpending", -3, READONLY, xpending).key(),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("xack", xack), Command::new("xnack", xnack), Command::new("xpending", xpending)];
 
 fn xack(call: &mut Call, mut args: Args) -> Outcome {
     let [key, group] = args.take()?;

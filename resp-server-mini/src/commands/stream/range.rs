@@ -6,9 +6,9 @@ use crate::structures::radix::Order::{self, Ascending, Descending};
 use crate::types::stream::Stream;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xlen", 2, READONLY | FAST, xlen).key(),
-    Command::new("xrange", -4, READONLY, |call, args| range(call, args, Ascending)).key(),
-    Command::new("xrevrange", -4, READONLY, |call, args| range(call, args, Descending)).key(),
+    Command::new("xlen", xlen),
+    Command::new("xrange", |call, args| range(call, args, Ascending)),
+    Command::new("xrevrange", |call, args| range(call, args, Descending)),
 ];
 
 fn xlen(call: &mut Call, mut args: Args) -> Outcome {

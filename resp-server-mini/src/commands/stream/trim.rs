@@ -6,7 +6,7 @@ use crate::commands::prelude::*;
 use crate::keyspace::{Words, Writer};
 use crate::types::stream::{Id, Log, References, Stream, Threshold, Trim};
 
-pub(super) const COMMANDS: &[Command] = &[Command::new("xtrim", -4, WRITE, xtrim).key()];
+pub(super) const COMMANDS: &[Command] = &[Command::new("xtrim", xtrim)];
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -37,8 +37,9 @@ impl Options {
                 });
             }
             "LIMIT" if !args.is_empty() => self.limit = Some(not_negative(args, "LIMIT")?),
-            other if self.references.is_none() && call.is_modern() => {
-                self.references = delete::references_named(other);
+            other if self.references.is_none() => {
+                self.references =
+                    delete::references_named(other).filter(|_| call.spec.has_option(other));
                 return Ok(self.references.is_some());
             }
             _ => return Ok(false),

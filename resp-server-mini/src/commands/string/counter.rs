@@ -6,15 +6,13 @@ use crate::keyspace::Slot;
 use crate::types::number::LongDouble;
 use crate::types::{NewValue, string};
 
-const FLAGS: Flags = WRITE | DENYOOM | FAST;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("incr", 2, FLAGS, |call, mut args| add(call, args.next()?, 1)).key(),
-    Command::new("decr", 2, FLAGS, |call, mut args| add(call, args.next()?, -1)).key(),
-    Command::new("incrby", 3, FLAGS, |call, mut args| add(call, args.next()?, args.int()?)).key(),
-    Command::new("decrby", 3, FLAGS, decrby).key(),
-    Command::new("incrbyfloat", 3, FLAGS, incrbyfloat).key(),
-    Command::new("increx", -2, FLAGS | MODERN, increx).key(),
+    Command::new("incr", |call, mut args| add(call, args.next()?, 1)),
+    Command::new("decr", |call, mut args| add(call, args.next()?, -1)),
+    Command::new("incrby", |call, mut args| add(call, args.next()?, args.int()?)),
+    Command::new("decrby", decrby),
+    Command::new("incrbyfloat", incrbyfloat),
+    Command::new("increx", increx),
 ];
 
 #[inline]

@@ -6,12 +6,16 @@ use crate::commands::time::Unit;
 use crate::types::Entry;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("get", 2, READONLY | FAST, get).key(),
-    Command::new("mget", -2, READONLY | FAST, mget).keys(1, -1, 1),
-    Command::new("getdel", 2, WRITE | FAST, getdel).key(),
-    Command::new("getex", -2, WRITE | FAST, getex).key(),
-    Command::new("digest", 2, READONLY | FAST | MODERN, digest).key(),
-    Command::new("delex", -2, WRITE | FAST | MODERN, delex).key(),
+    Command::new("get", get),
+    Command::new("mget", mget),
+    Command::new("getdel", getdel),
+    Command::new("getex", getex),
+    Command::new("digest", digest),
+    Command::new("delex", delex).found_keys(|_, request| {
+        let usage = if request.len() > 2 { Usage::CHECK_AND_REMOVE } else { Usage::REMOVE };
+        Keys::from_slice(&[usage.at(1)])
+    }),
+    Command::new("delifeq", delifeq),
 ];
 
 fn get(call: &mut Call, mut args: Args) -> Outcome {
@@ -49,6 +53,9 @@ fn getex(call: &mut Call, mut args: Args) -> Outcome {
         }
     }
     let deadline = time.map(|(unit, amount)| call.positive_deadline(unit, amount)).transpose();
+    if call.has(feature::EXPIRY_FIRST) {
+        deadline.clone()?;
+    }
 
     let mut slot = call.db.slot(key).counted();
     let Some(value) = slot.string()? else { return call.reply.null() };
@@ -87,4 +94,14 @@ fn delex(call: &mut Call, mut args: Args) -> Outcome {
         slot.propagate("DEL", |_| {});
     }
     call.reply.send(slot.delete())
+}
+
+fn delifeq(call: &mut Call, mut args: Args) -> Outcome {
+    let [key, wanted] = args.take()?;
+    let mut slot = call.db.slot(key);
+    let is_equal = slot.string()?.is_some_and(|value| *value.text() == *wanted);
+    if is_equal {
+        slot.propagate("DEL", |_| {});
+    }
+    call.reply.send(is_equal && slot.delete())
 }

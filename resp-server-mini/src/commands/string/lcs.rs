@@ -7,10 +7,8 @@ use crate::commands::prelude::*;
 use crate::keyspace::Keyspace;
 use crate::types::Entry;
 
-pub(super) const COMMANDS: &[Command] = &[
-    Command::new("lcs", -3, READONLY | MODERN, lcs).keys(1, 2, 1),
-    Command::new("stralgo", -2, READONLY | RETIRED, stralgo).found_keys(stralgo_keys),
-];
+pub(super) const COMMANDS: &[Command] =
+    &[Command::new("lcs", lcs), Command::new("stralgo", stralgo).found_keys(stralgo_keys)];
 
 /// Bytes that are next to each other in both strings.
 struct Run {
@@ -75,12 +73,12 @@ fn stralgo(call: &mut Call, mut args: Args) -> Outcome {
     compare(call.reply, strings, &options, call.max_string_len)
 }
 
-fn stralgo_keys(request: &[&[u8]]) -> Positions {
+fn stralgo_keys(_: &Spec, request: &[&[u8]]) -> Keys {
     let names_input =
         |word: &&[u8]| word.eq_ignore_ascii_case(b"KEYS") || word.eq_ignore_ascii_case(b"STRINGS");
     let at = request.iter().position(names_input);
     let at = at.filter(|&at| request[at].eq_ignore_ascii_case(b"KEYS"));
-    at.into_iter().flat_map(|at| [at + 1, at + 2]).collect()
+    at.into_iter().flat_map(|at| [at + 1, at + 2]).map(|at| Usage::READ.at(at)).collect()
 }
 
 fn compare(

@@ -9,7 +9,5 @@ mod set;
 
 use super::prelude::*;
 
-pub(super) const FAMILY: Family = Family {
-    group: Group::String,
-    commands: &[counter::COMMANDS, get::COMMANDS, lcs::COMMANDS, range::COMMANDS, set::COMMANDS],
-};
+pub(super) const FAMILY: Family =
+    &[counter::COMMANDS, get::COMMANDS, lcs::COMMANDS, range::COMMANDS, set::COMMANDS];

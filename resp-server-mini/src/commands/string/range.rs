@@ -4,11 +4,11 @@ use crate::commands::prelude::*;
 use crate::types::string;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("strlen", 2, READONLY | FAST, strlen).key(),
-    Command::new("getrange", 4, READONLY, getrange).key(),
-    Command::new("substr", 4, READONLY, getrange).key(),
-    Command::new("append", 3, WRITE | DENYOOM | FAST, append).key(),
-    Command::new("setrange", 4, WRITE | DENYOOM, setrange).key(),
+    Command::new("strlen", strlen),
+    Command::new("getrange", getrange),
+    Command::new("substr", getrange),
+    Command::new("append", append),
+    Command::new("setrange", setrange),
 ];
 
 const TOO_LONG: Error = Error::new("ERR string exceeds maximum allowed size (proto-max-bulk-len)");

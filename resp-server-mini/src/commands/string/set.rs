@@ -1,21 +1,36 @@
 //! Writing whole strings.
 
 use super::condition::Comparison;
+use crate::commands::Keyword;
 use crate::commands::prelude::*;
 use crate::commands::time::Unit;
 use crate::keyspace::Slot;
 use crate::types::string;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("set", -3, WRITE | DENYOOM, set).key(),
-    Command::new("setnx", 3, WRITE | DENYOOM | FAST, setnx).key(),
-    Command::new("setex", 4, WRITE | DENYOOM, |call, args| setex(call, args, Unit::Ex)).key(),
-    Command::new("psetex", 4, WRITE | DENYOOM, |call, args| setex(call, args, Unit::Px)).key(),
-    Command::new("getset", 3, WRITE | DENYOOM | FAST, getset).key(),
-    Command::new("mset", -3, WRITE | DENYOOM, mset).keys(1, -1, 2),
-    Command::new("msetnx", -3, WRITE | DENYOOM, msetnx).keys(1, -1, 2),
-    Command::new("msetex", -4, WRITE | DENYOOM | MODERN, msetex).counted_keys(1, 2),
+    Command::new("set", set).found_keys(key_of_set),
+    Command::new("setnx", setnx),
+    Command::new("setex", |call, args| setex(call, args, Unit::Ex)),
+    Command::new("psetex", |call, args| setex(call, args, Unit::Px)),
+    Command::new("getset", getset),
+    Command::new("mset", mset),
+    Command::new("msetnx", msetnx),
+    Command::new("msetex", msetex),
 ];
+
+/// Only with `GET` does it take the right to read.
+fn key_of_set(spec: &Spec, request: &[&[u8]]) -> Keys {
+    let options = || request.iter().skip(3).map(|word| Keyword::new(word));
+    let compares = |option: Keyword| Comparison::named(&option).is_some();
+    let usage = if options().any(|option| &*option == "GET") {
+        Usage::READ_AND_CHANGE
+    } else if options().any(compares) && spec.has_option("IFNE") {
+        Usage::CHANGE
+    } else {
+        Usage::OVERWRITE
+    };
+    Keys::from_slice(&[usage.at(1)])
+}
 
 /// The options of `SET` and `MSETEX`. Each may be repeated, but not mixed with its rivals.
 #[derive(Default)]
@@ -31,9 +46,10 @@ struct Options<'a> {
 impl<'a> Options<'a> {
     #[inline]
     fn parse(call: &Call, mut args: Args<'a>) -> Outcome<Self> {
-        let (mut options, is_set) = (Self::default(), call.name == "set");
+        let (mut options, is_set) = (Self::default(), call.spec.name == "set");
+        let is_exclusive = call.has(feature::EXCLUSIVE_CONDITIONS);
         while let Some(option) = args.keyword() {
-            let comparison = Comparison::named(&option).filter(|_| is_set && call.is_modern());
+            let comparison = Comparison::named(&option).filter(|_| call.spec.has_option(&option));
             let is_compatible = match (&*option, Unit::named(&option), comparison) {
                 (_, Some(unit), _) => {
                     let earlier = options.time.replace((unit, args.next()?));
@@ -42,8 +58,9 @@ impl<'a> Options<'a> {
                 (_, _, Some(comparison)) => {
                     let earlier = options.comparison.replace((comparison, args.next()?));
                     options.must_exist.is_none()
-                        && earlier.is_none_or(|(earlier, _)| earlier == comparison)
+                        && earlier.is_none_or(|(earlier, _)| earlier == comparison && !is_exclusive)
                 }
+                ("NX" | "XX", ..) if is_exclusive && options.comparison.is_some() => false,
                 ("NX", ..) => options.must_exist.replace(false) != Some(true),
                 ("XX", ..) => options.must_exist.replace(true) != Some(false),
                 ("GET", ..) => {
@@ -56,7 +73,9 @@ impl<'a> Options<'a> {
                 }
                 _ => false,
             };
-            let came_later = options.get && options.must_exist == Some(false) && !call.is_modern();
+            let came_later = options.get
+                && options.must_exist == Some(false)
+                && !call.has(feature::SET_NX_WITH_GET);
             if !is_compatible || came_later {
                 return Err(Error::SYNTAX);
             }
@@ -113,8 +132,8 @@ fn set(call: &mut Call, mut args: Args) -> Outcome {
     let [key, value] = args.take()?;
     let options = Options::parse(call, args)?;
     let expiry = options.expiry(call)?;
-    // Redis 6.2 stores even a value whose deadline has passed, and lets it expire.
-    let is_over = matches!(expiry, Expiry::At(at) if call.db.has_passed(at) && call.is_modern());
+    let is_over = matches!(expiry, Expiry::At(at) if call.db.has_passed(at))
+        && call.has(feature::SET_DELETES_IF_OVER);
 
     let mut slot = call.db.slot(key);
     if options.get {

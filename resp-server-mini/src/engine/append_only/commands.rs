@@ -4,8 +4,7 @@ use crate::engine::Engine;
 use crate::engine::commands::Fields;
 use crate::engine::commands::prelude::*;
 
-pub(in crate::engine) const COMMANDS: &[Command] =
-    &[Command::new("bgrewriteaof", 1, ADMIN | NOSCRIPT | NO_ASYNC_LOADING, bgrewriteaof)];
+pub(in crate::engine) const COMMANDS: &[Command] = &[Command::new("bgrewriteaof", bgrewriteaof)];
 
 fn failed(cause: std::io::Error) -> Error {
     format!("ERR {cause}").into()

@@ -6,13 +6,13 @@ use std::{io, mem};
 use resp_codec::{Encoder, Protocol, RequestDecoder};
 
 use super::load::damaged;
-use crate::commands::spec::{MAY_WRITE, WRITE};
 use crate::commands::{Error, Reply};
 use crate::engine::dispatch::Origin;
 use crate::engine::sessions::Activity;
 use crate::engine::stats::Stats;
-use crate::engine::table::{self, Command};
+use crate::engine::table::Command;
 use crate::engine::{ClientKey, Engine, Peer};
+use crate::registry::{MAY_WRITE, WRITE};
 
 /// Errors that no data could explain: the command is damaged, or is beyond this server.
 const FATAL: [&str; 5] = [
@@ -68,8 +68,10 @@ impl Engine {
         let config = self.config.clone();
         self.config.snapshots.rules.clear();
         (self.config.max_bulk_len, self.config.busy_reply_threshold) = (usize::MAX, 0);
-        (self.config.slow_log.threshold, self.keyspace.effects.are_wanted) = (-1, false);
-        let stats = (mem::replace(&mut self.stats, Stats::new()), self.keyspace.stats);
+        let logs = &mut self.config.command_logs;
+        (logs.slow.threshold, logs.large_requests.threshold) = (-1, -1);
+        (self.config.latency.spike_millis, self.keyspace.effects.are_wanted) = (0, false);
+        let stats = (mem::replace(&mut self.stats, Stats::new(&config)), self.keyspace.stats);
         let monitors = mem::take(&mut self.sessions.monitors);
         let result = self.entered(work);
         (self.config, self.sessions.monitors) = (config, monitors);
@@ -129,14 +131,16 @@ impl Replay<'_> {
         let (config, name) =
             (&self.engine.config, request[0][..request[0].len().min(40)].escape_ascii());
         let fault = |cause: &str| (offset, format!("\"{name}\" {cause}"));
-        let command = table::lookup(&request, config.absent_commands())
+        let command = (config.commands().unrenamed().lookup(&request))
+            // Redis logs a renamed command under its new name.
+            .or_else(|_| config.commands().lookup(&request))
             .map_err(|_| fault("is not a command of this server"))?;
         let spec = &command.spec;
         let is_effect = (spec.is(WRITE | MAY_WRITE) && spec.name != "migrate")
             || matches!(spec.name, "select" | "multi" | "exec" | "script|load" | "script|flush");
         if !is_effect {
             return Err(fault("has no place in an append-only file"));
-        } else if !spec.takes(request.len(), config.encodings.compat.is_modern()) {
+        } else if !spec.takes(request.len()) {
             return Err(fault("has the wrong number of arguments"));
         }
         Ok(Some((Record { offset, command, request }, offset + len)))

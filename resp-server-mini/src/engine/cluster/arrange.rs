@@ -7,30 +7,22 @@ use crate::engine::Message;
 use crate::engine::commands::prelude::*;
 use crate::keyspace::HASH_SLOTS;
 
-const FLAGS: Flags = ADMIN | STALE | NO_ASYNC_LOADING;
-
 pub(in crate::engine) const COMMANDS: &[Command] = &[
-    Command::new("cluster|addslots", -3, FLAGS, |it, args| arrange(it, args, change_slots)),
-    Command::new("cluster|delslots", -3, FLAGS, |it, args| arrange(it, args, change_slots)),
-    Command::new("cluster|addslotsrange", -4, FLAGS | MODERN, |it, args| {
-        arrange(it, args, change_slots)
-    }),
-    Command::new("cluster|delslotsrange", -4, FLAGS | MODERN, |it, args| {
-        arrange(it, args, change_slots)
-    }),
-    Command::new("cluster|flushslots", 2, FLAGS, |it, args| arrange(it, args, flush_slots)),
-    Command::new("cluster|setslot", -4, FLAGS, |it, args| arrange(it, args, set_slot)),
-    Command::new("cluster|meet", -4, FLAGS, |it, args| arrange(it, args, meet)),
-    Command::new("cluster|forget", 3, FLAGS, |it, args| arrange(it, args, forget)),
-    Command::new("cluster|replicate", 3, FLAGS, |it, args| arrange(it, args, replicate)),
-    Command::new("cluster|failover", -2, FLAGS, |it, args| arrange(it, args, failover)),
-    Command::new("cluster|set-config-epoch", 3, FLAGS, |it, args| arrange(it, args, set_epoch)),
-    Command::new("cluster|reset", -2, ADMIN | NOSCRIPT | STALE, |it, args| {
-        arrange(it, args, reset)
-    }),
+    Command::new("cluster|addslots", |it, args| arrange(it, args, change_slots)),
+    Command::new("cluster|delslots", |it, args| arrange(it, args, change_slots)),
+    Command::new("cluster|addslotsrange", |it, args| arrange(it, args, change_slots)),
+    Command::new("cluster|delslotsrange", |it, args| arrange(it, args, change_slots)),
+    Command::new("cluster|flushslots", |it, args| arrange(it, args, flush_slots)),
+    Command::new("cluster|setslot", |it, args| arrange(it, args, set_slot)),
+    Command::new("cluster|meet", |it, args| arrange(it, args, meet)),
+    Command::new("cluster|forget", |it, args| arrange(it, args, forget)),
+    Command::new("cluster|replicate", |it, args| arrange(it, args, replicate)),
+    Command::new("cluster|failover", |it, args| arrange(it, args, failover)),
+    Command::new("cluster|set-config-epoch", |it, args| arrange(it, args, set_epoch)),
+    Command::new("cluster|reset", |it, args| arrange(it, args, reset)),
     // A node keeps its view across a restart by itself.
-    Command::new("cluster|saveconfig", 2, FLAGS, |it, args| arrange(it, args, |_, _| Ok(()))),
-    Command::new("cluster|bumpepoch", 2, FLAGS, bump_epoch),
+    Command::new("cluster|saveconfig", |it, args| arrange(it, args, |_, _| Ok(()))),
+    Command::new("cluster|bumpepoch", bump_epoch),
 ];
 
 /// How long a replica tries to carry out `CLUSTER FAILOVER`, as in Redis.
@@ -63,7 +55,7 @@ fn has_keys(control: &Control) -> bool {
 }
 
 fn change_slots(control: &mut Control, args: Args) -> Outcome {
-    let (name, me) = (control.name, control.engine.id);
+    let (name, me) = (control.spec.name, control.engine.id);
     let (adds, width) = (name.contains("add"), 1 + usize::from(name.ends_with("range")));
     if !args.len().is_multiple_of(width) {
         return Err(Error::arity(name));

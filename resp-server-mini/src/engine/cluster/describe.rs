@@ -11,32 +11,30 @@ use crate::engine::sessions::Client;
 use crate::engine::{Engine, NodeId};
 use crate::keyspace::{HASH_SLOTS, hash_slot};
 
-const FLAGS: Flags = LOADING | STALE;
-
 pub(in crate::engine) const COMMANDS: &[Command] = &[
-    Command::new("cluster|info", 2, FLAGS, |control, _| describe(control, info)),
-    Command::new("cluster|nodes", 2, FLAGS, |control, _| describe(control, nodes)),
-    Command::new("cluster|slots", 2, FLAGS, |control, _| describe(control, slots)),
-    Command::new("cluster|shards", 2, FLAGS | MODERN, shards),
-    Command::new("cluster|replicas", 3, FLAGS | ADMIN, replicas),
-    Command::new("cluster|slaves", 3, FLAGS | ADMIN, replicas),
-    Command::new("cluster|count-failure-reports", 3, FLAGS | ADMIN, count_failure_reports),
-    Command::new("cluster|myid", 2, FLAGS, |control, _| {
+    Command::new("cluster|info", |control, _| describe(control, info)),
+    Command::new("cluster|nodes", |control, _| describe(control, nodes)),
+    Command::new("cluster|slots", |control, _| describe(control, slots)),
+    Command::new("cluster|shards", shards),
+    Command::new("cluster|replicas", replicas),
+    Command::new("cluster|slaves", replicas),
+    Command::new("cluster|count-failure-reports", count_failure_reports),
+    Command::new("cluster|myid", |control, _| {
         describe(control, |it, reply| reply.send(it.view.me().name.as_str()))
     }),
-    Command::new("cluster|myshardid", 2, FLAGS | MODERN, |control, _| {
+    Command::new("cluster|myshardid", |control, _| {
         describe(control, |it, reply| reply.send(it.view.me().shard.as_str()))
     }),
-    Command::new("cluster|keyslot", 3, FLAGS, |control, mut args| {
+    Command::new("cluster|keyslot", |control, mut args| {
         control.view()?;
         control.reply.send(i64::from(hash_slot(args.next()?)))
     }),
-    Command::new("cluster|countkeysinslot", 3, STALE, count_keys),
-    Command::new("cluster|getkeysinslot", 4, STALE, get_keys),
+    Command::new("cluster|countkeysinslot", count_keys),
+    Command::new("cluster|getkeysinslot", get_keys),
 ];
 
 /// Where a real node's bus would be. Nothing listens there.
-const BUS_PORT_OFFSET: u32 = 10_000;
+const BUS_PORT_OFFSET: u16 = 10_000;
 
 /// A view, and who asks for it.
 #[derive(Clone, Copy)]
@@ -114,7 +112,11 @@ fn node_line(Shown { engine, view, client }: Shown, claim: &Claim) -> String {
         claim.name,
         claim.ip,
         claim.port_for(client),
-        (u32::from(claim.port) + BUS_PORT_OFFSET).min(u16::MAX.into()),
+        if claim.bus_port == 0 {
+            claim.port.saturating_add(BUS_PORT_OFFSET)
+        } else {
+            claim.bus_port
+        },
         claim.hostname.as_ref().map_or_else(String::new, |hostname| format!(",{hostname}")),
         flags.join(","),
         primary.map_or("-", |primary| &primary.name),
@@ -159,8 +161,8 @@ fn replicas(control: &mut Control, mut args: Args) -> Outcome {
 
 fn slots(Shown { engine, view, client }: Shown, reply: &mut Reply) -> Outcome {
     let (config, ranges) = (&engine.config, Vec::from_iter(view.ranges()));
-    let (preferred, is_modern) =
-        (config.cluster.preferred_endpoint, config.encodings.compat.is_modern());
+    let (preferred, has_endpoints) =
+        (config.cluster.preferred_endpoint, config.encodings.compat.has(feature::ENDPOINTS));
     reply.array(ranges.len());
     for (range, owner) in ranges {
         let replicas = view.replicas_of(owner).filter(|claim| !view.has_failed(claim));
@@ -169,14 +171,14 @@ fn slots(Shown { engine, view, client }: Shown, reply: &mut Reply) -> Outcome {
         reply.put(i64::from(*range.start()));
         reply.put(i64::from(*range.end()));
         for claim in shard {
-            reply.array(3 + usize::from(is_modern));
+            reply.array(3 + usize::from(has_endpoints));
             reply.put(claim.endpoint(config));
             reply.put(i64::from(claim.port_for(client)));
             reply.put(claim.name.as_str());
             let ip = Some(("ip", &claim.ip)).filter(|_| preferred != EndpointType::Ip);
             let hostname = claim.hostname.as_ref().filter(|_| preferred != EndpointType::Hostname);
             let others = Vec::from_iter(ip.into_iter().chain(hostname.map(|it| ("hostname", it))));
-            if is_modern {
+            if has_endpoints {
                 reply.map(others.len());
                 others.into_iter().for_each(|(name, value)| reply.field(name, value.as_str()));
             }

@@ -29,7 +29,8 @@ impl Control<'_> {
 
     /// Refuses what a cluster's node cannot do, since it has one database.
     pub(super) fn check_standalone(&self) -> Outcome {
-        let refusal = || format!("ERR {} is not allowed in cluster mode", self.name.to_uppercase());
+        let refusal =
+            || format!("ERR {} is not allowed in cluster mode", self.spec.name.to_uppercase());
         self.engine.cluster.as_ref().map_or(Ok(()), |_| Err(refusal().into()))
     }
 }

@@ -9,17 +9,19 @@ use crate::engine::{Engine, NodeId, table};
 use crate::keyspace::hash_slot;
 
 pub(in crate::engine) const COMMANDS: &[Command] = &[
-    Command::new("asking", 1, FAST, |control, _| {
+    Command::new("asking", |control, _| {
         control.view()?;
         control.client().is_asking = true;
         control.reply.ok()
     }),
-    Command::new("readonly", 1, LOADING | STALE | FAST, |control, _| read_replica(control, true)),
-    Command::new("readwrite", 1, LOADING | STALE | FAST, |control, _| read_replica(control, false)),
+    Command::new("readonly", |control, _| read_replica(control, true)),
+    Command::new("readwrite", |control, _| read_replica(control, false)),
 ];
 
 fn read_replica(control: &mut Control, reads_replica: bool) -> Outcome {
-    control.view()?;
+    if !control.has(feature::REDIRECTS) {
+        control.view()?;
+    }
     control.client().reads_replica = reads_replica;
     control.reply.ok()
 }

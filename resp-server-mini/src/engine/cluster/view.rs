@@ -20,6 +20,8 @@ pub(crate) struct Claim {
     pub(crate) hostname: Option<String>,
     pub(crate) port: u16,
     pub(crate) tls_port: Option<u16>,
+    /// As it is announced, or 0 for the usual one. Nothing listens there.
+    pub(crate) bus_port: u16,
     pub(crate) primary: Option<NodeId>,
     pub(super) epoch: u64,
     /// In order.
@@ -93,9 +95,20 @@ impl View {
         [name, shard]: [String; 2],
         config: &Config,
     ) -> Self {
-        let (ip, hostname, port, tls_port, primary, epoch, slots) = Default::default();
-        let claim =
-            Claim { node, name, shard, ip, hostname, port, tls_port, primary, epoch, slots };
+        let (ip, hostname, port, tls_port, bus_port, primary, epoch, slots) = Default::default();
+        let claim = Claim {
+            node,
+            name,
+            shard,
+            ip,
+            hostname,
+            port,
+            tls_port,
+            bus_port,
+            primary,
+            epoch,
+            slots,
+        };
         let mut view = Self {
             me: node,
             members: BTreeMap::new(),
@@ -330,11 +343,12 @@ impl View {
             settings.announced_hostname.clone(),
             or(settings.announced_port, config.port),
             config.tls.port.map(|port| or(settings.announced_tls_port, port)),
+            or(settings.announced_bus_port, settings.bus_port),
         );
         let me = self.me();
-        if address != (me.ip.clone(), me.hostname.clone(), me.port, me.tls_port) {
+        if address != (me.ip.clone(), me.hostname.clone(), me.port, me.tls_port, me.bus_port) {
             let me = self.change_me();
-            (me.ip, me.hostname, me.port, me.tls_port) = address;
+            (me.ip, me.hostname, me.port, me.tls_port, me.bus_port) = address;
         }
         self.follows_last_slot = settings.follows_last_slot;
         let served = self.members.values().filter(|member| member.health != Health::Failed);

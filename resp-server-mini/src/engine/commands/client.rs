@@ -6,16 +6,17 @@ use crate::engine::sessions::Pause;
 use crate::engine::sessions::Replies;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("client|id", 2, ANYTIME, id),
-    Command::new("client|getname", 2, ANYTIME, getname),
-    Command::new("client|setname", 3, ANYTIME, setname),
-    Command::new("client|setinfo", 4, ANYTIME | MODERN, setinfo),
-    Command::new("client|reply", 3, ANYTIME, reply),
-    Command::new("client|no-touch", 3, ANYTIME | MODERN, no_touch),
-    Command::new("client|no-evict", 3, ANYTIME | ADMIN | MODERN, no_evict),
-    Command::new("client|unblock", -3, ANYTIME | ADMIN, unblock),
-    Command::new("client|pause", -3, ANYTIME | ADMIN, pause),
-    Command::new("client|unpause", 2, ANYTIME | ADMIN, |control, _| {
+    Command::new("client|id", id),
+    Command::new("client|getname", getname),
+    Command::new("client|setname", setname),
+    Command::new("client|setinfo", setinfo),
+    Command::new("client|capa", capa),
+    Command::new("client|reply", reply),
+    Command::new("client|no-touch", no_touch),
+    Command::new("client|no-evict", no_evict),
+    Command::new("client|unblock", unblock),
+    Command::new("client|pause", pause),
+    Command::new("client|unpause", |control, _| {
         control.engine.sessions.unpause();
         control.reply.ok()
     }),
@@ -63,6 +64,13 @@ fn setinfo(control: &mut Control, mut args: Args) -> Outcome {
     control.reply.ok()
 }
 
+/// Valkey passes over a capability that it does not know.
+fn capa(control: &mut Control, capabilities: Args) -> Outcome {
+    let is_redirect = |name: &&[u8]| name.eq_ignore_ascii_case(b"redirect");
+    control.client().follows_redirects |= capabilities.rest().iter().any(is_redirect);
+    control.reply.ok()
+}
+
 fn reply(control: &mut Control, mut args: Args) -> Outcome {
     let replies = &mut control.client().replies;
     *replies = match args.keyword().as_deref() {
@@ -80,7 +88,6 @@ fn no_touch(control: &mut Control, mut args: Args) -> Outcome {
     control.reply.ok()
 }
 
-/// No client is ever evicted, so the flag only shows in `CLIENT LIST`.
 fn no_evict(control: &mut Control, mut args: Args) -> Outcome {
     control.client().no_evict = on_or_off(&mut args)?;
     control.reply.ok()

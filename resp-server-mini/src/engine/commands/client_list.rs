@@ -7,9 +7,9 @@ use crate::engine::sessions::{Activity, Client};
 use crate::engine::{ClientKey, Engine};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("client|info", 2, ANYTIME, info),
-    Command::new("client|list", -2, ANYTIME | ADMIN, list),
-    Command::new("client|kill", -3, ANYTIME | ADMIN, kill),
+    Command::new("client|info", info),
+    Command::new("client|list", list),
+    Command::new("client|kill", kill),
 ];
 
 type Filter<'a> = Box<dyn Fn(&Client) -> bool + 'a>;
@@ -38,7 +38,7 @@ impl Engine {
     }
 
     /// A line of `CLIENT LIST`. It leaves out Redis's fields about its own buffers' insides.
-    fn describe(&self, key: ClientKey) -> String {
+    pub(in crate::engine) fn describe(&self, key: ClientKey) -> String {
         let client = &self.sessions.clients[key];
         let tracking = client.tracking.as_ref();
         let flags = [
@@ -148,7 +148,7 @@ fn kill(control: &mut Control, mut args: Args) -> Outcome {
                 control.engine.config.users.named(name).ok_or_else(unknown)?;
                 filters.push(Box::new(move |client| client.login.user.as_bytes() == name));
             }
-            "MAXAGE" => {
+            "MAXAGE" if control.spec.has_option("MAXAGE") => {
                 let age = args
                     .next()?
                     .int_or(Error::new("ERR maxage is not an integer or out of range"))?;

@@ -1,208 +1,163 @@
-//! `COMMAND`: the table of commands, as clients see it.
+//! `COMMAND`: the registry, as clients see it.
 
+use super::command_docs;
 use super::prelude::*;
 use crate::commands::Reply;
-use crate::engine::table;
+use crate::engine::table::{self, Commands};
 use crate::glob;
-
-const FLAGS: Flags = LOADING | STALE;
+use crate::registry::keys::{KeySpec, Start};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("command", -1, FLAGS, info),
-    Command::new("command|count", 2, FLAGS, count),
-    Command::new("command|info", -2, FLAGS, info),
-    Command::new("command|getkeys", -3, FLAGS, getkeys),
-    Command::new("command|list", -2, FLAGS | MODERN, list),
-    Command::new("command|docs", -2, FLAGS | MODERN, docs),
-];
-
-/// In the order that Redis gives them.
-const FLAG_NAMES: &[(Flags, &str)] = &[
-    (WRITE, "write"),
-    (READONLY, "readonly"),
-    (DENYOOM, "denyoom"),
-    (ADMIN, "admin"),
-    (PUBSUB, "pubsub"),
-    (NOSCRIPT, "noscript"),
-    (BLOCKING, "blocking"),
-    (LOADING, "loading"),
-    (STALE, "stale"),
-    (SKIP_MONITOR, "skip_monitor"),
-    (SKIP_SLOWLOG, "skip_slowlog"),
-    (ASKING, "asking"),
-    (FAST, "fast"),
-    (NO_AUTH, "no_auth"),
-    (NO_MANDATORY_KEYS, "no_mandatory_keys"),
-    (NO_ASYNC_LOADING, "no_async_loading"),
-    (NO_MULTI, "no_multi"),
-    (ALLOW_BUSY, "allow_busy"),
+    Command::new("command", |control, args| match args.is_empty() {
+        true => info(control, args),
+        false => Err(control.bad_subcommand()),
+    }),
+    Command::new("command|count", count),
+    Command::new("command|info", info),
+    Command::new("command|getkeys", |control, args| getkeys(control, args, false)),
+    Command::new("command|getkeysandflags", |control, args| getkeys(control, args, true)),
+    Command::new("command|list", list),
+    Command::new("command|docs", docs),
 ];
 
 type Known = &'static table::Command;
 
-/// Its name in `COMMAND DOCS`, and its ACL category.
-fn group_names(group: Group) -> (&'static str, Option<&'static str>) {
-    match group {
-        Group::Bitmap => ("bitmap", Some("@bitmap")),
-        Group::Cluster => ("cluster", None),
-        Group::Connection => ("connection", Some("@connection")),
-        Group::Generic => ("generic", Some("@keyspace")),
-        Group::Geo => ("geo", Some("@geo")),
-        Group::Hash => ("hash", Some("@hash")),
-        Group::HyperLogLog => ("hyperloglog", Some("@hyperloglog")),
-        Group::List => ("list", Some("@list")),
-        Group::PubSub => ("pubsub", None),
-        Group::Scripting => ("scripting", Some("@scripting")),
-        Group::Sentinel => ("sentinel", None),
-        Group::Server => ("server", None),
-        Group::Set => ("set", Some("@set")),
-        Group::SortedSet => ("sorted-set", Some("@sortedset")),
-        Group::Stream => ("stream", Some("@stream")),
-        Group::String => ("string", Some("@string")),
-        Group::Transactions => ("transactions", Some("@transaction")),
+/// The commands that `names` names, or with no names all that are not subcommands.
+fn chosen(commands: Commands, names: Args) -> Vec<Option<Known>> {
+    match names.rest() {
+        [] => commands.all().filter(|known| known.name_len() == 1).map(Some).collect(),
+        names => names.iter().map(|name| commands.named(name)).collect(),
     }
 }
 
-fn flags(command: Known) -> Vec<&'static str> {
-    let named = FLAG_NAMES.iter().filter(|(flag, _)| command.spec.is(*flag)).map(|&(_, name)| name);
-    named.chain(command.spec.keys.movable.map(|_| "movablekeys")).collect()
-}
-
-/// The ACL categories that follow from its flags and its group. Redis gives some commands more.
-fn categories(command: Known) -> Vec<&'static str> {
-    let spec = &command.spec;
-    // These stand in their group in the manual, but have no category of its name.
-    let is_apart = (spec.arity == -2 && command.subcommands().next().is_some())
-        || matches!(spec.name, "sort" | "sort_ro" | "wait" | "waitaof");
-    let categories = [
-        (spec.is(READONLY) && command.group != Group::Scripting).then_some("@read"),
-        spec.is(WRITE).then_some("@write"),
-        group_names(command.group).1.filter(|_| !is_apart),
-        spec.is(PUBSUB).then_some("@pubsub"),
-        spec.is(ADMIN).then_some("@admin"),
-        Some(if spec.is(FAST) { "@fast" } else { "@slow" }),
-        spec.is(BLOCKING).then_some("@blocking"),
-        spec.is(ADMIN).then_some("@dangerous"),
-    ];
-    categories.into_iter().flatten().collect()
-}
-
-impl Control<'_> {
-    /// Commands and subcommands alike.
-    fn known_commands(&self) -> impl Iterator<Item = Known> + use<> {
-        let absent = self.engine.config.absent_commands();
-        table::all().iter().filter(move |command| command.exists(absent))
-    }
-
-    /// The commands that `names` names, or with no names all that are not subcommands.
-    fn chosen_commands(&self, names: Args) -> Vec<Option<Known>> {
-        let absent = self.engine.config.absent_commands();
-        if names.is_empty() {
-            return self.known_commands().filter(|known| known.name_len() == 1).map(Some).collect();
-        }
-        let find = |name: &&[u8]| {
-            let words: Vec<&[u8]> = name.splitn(2, |&byte| byte == b'|').collect();
-            table::lookup(&words, absent).ok().filter(|known| known.name_len() == words.len())
-        };
-        names.rest().iter().map(find).collect()
-    }
+pub(super) fn put_words(reply: &mut Reply, words: Vec<impl AsRef<str>>) {
+    reply.set(words.len());
+    words.iter().for_each(|word| reply.encoder().simple(word.as_ref().as_bytes()));
 }
 
 fn count(control: &mut Control, none: Args) -> Outcome {
-    let count = control.chosen_commands(none).len();
-    control.reply.send(count)
+    control.reply.send(chosen(control.engine.config.commands(), none).len())
 }
 
 fn info(control: &mut Control, names: Args) -> Outcome {
-    let commands = control.chosen_commands(names);
-    let is_modern = control.engine.config.encodings.compat.is_modern();
-    control.reply.array(commands.len());
-    commands.into_iter().try_for_each(|command| match command {
-        Some(command) => describe(command, is_modern, control.reply),
+    let commands = control.engine.config.commands();
+    let chosen = chosen(commands, names);
+    control.reply.array(chosen.len());
+    chosen.into_iter().try_for_each(|command| match command {
+        Some(command) => describe(command, commands, control.reply),
         None => control.reply.null(),
     })
 }
 
-fn describe(command: Known, is_modern: bool, reply: &mut Reply) -> Outcome {
-    let statuses = |reply: &mut Reply, names: Vec<&str>| {
-        reply.set(names.len());
-        names.into_iter().try_for_each(|name| reply.status(name))
-    };
-    let Spec { name, arity, keys, .. } = command.spec;
+fn describe(command: Known, commands: Commands, reply: &mut Reply) -> Outcome {
+    let (spec, is_full) = (&command.spec, reply.compat.has(feature::SUBCOMMANDS));
+    let (first, last, step) = spec.fixed_keys();
     reply.make_room(1)?;
-    reply.array(if is_modern { 10 } else { 7 });
-    reply.put(name);
-    reply.put(i64::from(arity));
-    statuses(reply, flags(command))?;
-    reply.put(keys.first);
-    reply.put(keys.last as i64);
-    reply.put(keys.step);
-    statuses(reply, categories(command))?;
-    if is_modern {
-        // Tips and key specifications serve routing in a cluster, and the table has none.
-        reply.set(0);
-        reply.set(0);
-        match command.subcommands().count() {
-            0 => reply.set(0),
-            count => reply.array(count),
-        }
-        command.subcommands().try_for_each(|child| describe(child, is_modern, reply))?;
+    reply.array(if is_full { 10 } else { 7 });
+    reply.put(spec.name);
+    reply.put(i64::from(spec.arity));
+    put_words(reply, flag_names(spec.flags, reply.compat));
+    reply.put(first);
+    reply.put(last as i64);
+    reply.put(step);
+    put_words(reply, spec.categories.names().iter().map(|name| format!("@{name}")).collect());
+    if !is_full {
+        return Ok(());
     }
-    Ok(())
+    reply.set(spec.docs.tips.split_ascii_whitespace().count());
+    spec.docs.tips.split_ascii_whitespace().for_each(|tip| reply.put(tip));
+    reply.set(spec.key_specs.len());
+    spec.key_specs.iter().for_each(|keys| put_key_spec(reply, keys));
+    match commands.subcommands(command).count() {
+        0 => reply.set(0),
+        count => reply.array(count),
+    }
+    commands.subcommands(command).try_for_each(|child| describe(child, commands, reply))
+}
+
+fn put_key_spec(reply: &mut Reply, keys: &KeySpec) {
+    let open = |reply: &mut Reply, part: &str, kind: &str, fields: usize| {
+        reply.put(part);
+        reply.map(2);
+        reply.field("type", kind);
+        reply.put("spec");
+        reply.map(fields);
+    };
+    reply.map(3);
+    reply.put("flags");
+    put_words(reply, keys.usage.names());
+    match keys.start {
+        Start::At(position) => {
+            open(reply, "begin_search", "index", 1);
+            reply.field("index", position);
+        }
+        Start::After { keyword, from } => {
+            open(reply, "begin_search", "keyword", 2);
+            reply.field("keyword", keyword);
+            reply.field("startfrom", from as i64);
+        }
+        Start::Unknown => {
+            open(reply, "begin_search", "unknown", 0);
+            return open(reply, "find_keys", "unknown", 0);
+        }
+    }
+    if let Some(last) = keys.last {
+        open(reply, "find_keys", "range", 3);
+        reply.field("lastkey", last as i64);
+        reply.field("keystep", keys.step);
+        reply.field("limit", keys.limit);
+    } else {
+        open(reply, "find_keys", "keynum", 3);
+        reply.field("keynumidx", 0_usize);
+        reply.field("firstkey", 1_usize);
+        reply.field("keystep", keys.step);
+    }
 }
 
 fn docs(control: &mut Control, names: Args) -> Outcome {
-    document(control.chosen_commands(names).into_iter().flatten().collect(), control.reply)
-}
-
-/// The table knows a command's group and subcommands, but has no prose or syntax.
-fn document(commands: Vec<Known>, reply: &mut Reply) -> Outcome {
-    reply.map(commands.len());
-    for command in commands {
-        let subcommands: Vec<Known> = command.subcommands().collect();
-        reply.make_room(1)?;
-        reply.put(command.spec.name);
-        reply.map(1 + usize::from(!subcommands.is_empty()));
-        reply.field("group", group_names(command.group).0);
-        if !subcommands.is_empty() {
-            reply.put("subcommands");
-            document(subcommands, reply)?;
-        }
-    }
-    Ok(())
+    let commands = control.engine.config.commands();
+    let chosen = chosen(commands, names).into_iter().flatten().collect();
+    command_docs::document(chosen, commands, control.reply)
 }
 
 fn list(control: &mut Control, mut args: Args) -> Outcome {
-    let mut commands: Vec<Known> = control.known_commands().collect();
+    let mut specs = Vec::from_iter(control.engine.config.commands().all().map(|it| &it.spec));
     if args.flag("FILTERBY") {
         let (kind, wanted) = (args.keyword(), args.next()?.to_ascii_lowercase());
+        let category = Categories::named(&wanted).unwrap_or_default();
         match kind.as_deref() {
-            Some("PATTERN") => {
-                commands.retain(|it| glob::matches(&wanted, it.spec.name.as_bytes()))
-            }
-            Some("ACLCAT") => commands
-                .retain(|it| categories(it).iter().any(|name| name.as_bytes()[1..] == wanted)),
-            Some("MODULE") => commands.clear(),
+            Some("PATTERN") => specs.retain(|spec| glob::matches(&wanted, spec.name.as_bytes())),
+            Some("ACLCAT") => specs.retain(|spec| spec.categories.meets(category)),
+            Some("MODULE") => specs.clear(),
             _ => return Err(Error::SYNTAX),
         }
     }
     args.end()?;
-    control.reply.list(commands.iter().map(|command| command.spec.name))
+    control.reply.list(specs.iter().map(|spec| spec.name))
 }
 
-fn getkeys(control: &mut Control, args: Args) -> Outcome {
-    let is_modern = control.engine.config.encodings.compat.is_modern();
-    let command = table::lookup(args.rest(), control.engine.config.absent_commands());
+fn getkeys(control: &mut Control, args: Args, with_usage: bool) -> Outcome {
+    let (command, request) = (control.engine.config.commands().lookup(args.rest()), args.rest());
     let spec = &command.map_err(|_| Error::new("ERR Invalid command specified"))?.spec;
-    if spec.keys.first == 0 && spec.keys.movable.is_none() {
+    if !spec.has_keys() {
         return Err(Error::new("ERR The command has no key arguments"));
     }
-    if !spec.takes(args.len(), is_modern) {
+    if !spec.takes(request.len()) {
         return Err(Error::new("ERR Invalid number of arguments specified for command"));
     }
-    let keys: Vec<&[u8]> = spec.keys_of(args.rest()).collect();
+    let keys = spec.find_keys(request);
     if keys.is_empty() && !spec.is(NO_MANDATORY_KEYS) {
         return Err(Error::new("ERR Invalid arguments specified for command"));
     }
-    control.reply.list(keys)
+    control.reply.array(keys.len());
+    for Key { position, usage } in keys {
+        if with_usage {
+            control.reply.array(2);
+        }
+        control.reply.put(request[position]);
+        if with_usage {
+            put_words(control.reply, usage.names());
+        }
+    }
+    Ok(())
 }

@@ -4,29 +4,38 @@ use std::collections::BTreeMap;
 
 use super::prelude::*;
 use crate::config::{Access, Setting};
+use crate::engine::Disk;
 use crate::engine::stats::Stats;
 use crate::glob;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("config|get", -3, ADMIN | ANYTIME, get),
-    Command::new("config|set", -4, ADMIN | ANYTIME, set),
-    Command::new("config|resetstat", 2, ADMIN | ANYTIME, resetstat),
-    Command::new("config|rewrite", 2, ADMIN | ANYTIME, rewrite),
+    Command::new("config|get", get),
+    Command::new("config|set", set),
+    Command::new("config|resetstat", resetstat),
+    Command::new("config|rewrite", rewrite),
 ];
 
 fn get(control: &mut Control, args: Args) -> Outcome {
     let config = &control.engine.config;
-    if args.len() > 1 && !config.encodings.compat.is_modern() {
+    if args.len() > 1 && !config.encodings.compat.has(feature::SEVERAL_AT_ONCE) {
         return Err(control.bad_subcommand());
     }
     let mut found = BTreeMap::new();
     for &sent in args.rest() {
         let pattern = sent.to_ascii_lowercase();
-        for (name, setting) in Setting::all() {
-            if setting.access() != Access::Hidden && glob::matches(&pattern, name.as_bytes()) {
-                // A name that is asked for in full comes back as it was spelled.
-                let shown = if pattern == name.as_bytes() { sent } else { name.as_bytes() };
-                found.entry(name).or_insert((shown, setting));
+        for setting in Setting::all().filter(|setting| setting.access() != Access::Hidden) {
+            // A name that is asked for in full comes back as it was spelled.
+            let shown = match setting.name.as_bytes() {
+                name if name == pattern => sent,
+                name if glob::matches(&pattern, name)
+                    && setting.is_listed(config.encodings.compat) =>
+                {
+                    name
+                }
+                _ => continue,
+            };
+            if setting.is_in(config.encodings.compat) {
+                found.entry(setting.name).or_insert((shown, setting));
             }
         }
     }
@@ -40,7 +49,7 @@ fn get(control: &mut Control, args: Args) -> Outcome {
 
 /// Sets all the values or none.
 fn set(control: &mut Control, args: Args) -> Outcome {
-    if args.len() > 2 && !control.engine.config.encodings.compat.is_modern() {
+    if args.len() > 2 && !control.engine.config.encodings.compat.has(feature::SEVERAL_AT_ONCE) {
         return Err(control.bad_subcommand());
     }
     let failure = |name: &[u8], cause: &str| {
@@ -50,24 +59,27 @@ fn set(control: &mut Control, args: Args) -> Outcome {
     let mut changes = Vec::new();
     for &[sent, value] in args.pairs().ok_or(Error::SYNTAX)? {
         let unknown = "ERR Unknown option or number of arguments for CONFIG SET - '";
-        let (name, setting) =
-            Setting::named(sent).ok_or_else(|| Error::quoting(unknown, sent, "'"))?;
+        let setting = Setting::named(sent).filter(|setting| setting.is_in(control.reply.compat));
+        let setting = setting.ok_or_else(|| Error::quoting(unknown, sent, "'"))?;
+        let name = setting.main_name();
         match setting.access() {
-            Access::Live if changes.iter().any(|&(earlier, _, _)| earlier == name) => {
-                return Err(failure(sent, "duplicate parameter"));
-            }
-            Access::Live => changes.push((name, setting, value)),
-            Access::Protected => return Err(failure(sent, "can't set protected config")),
             Access::Fixed | Access::Hidden => {
                 return Err(failure(sent, "can't set immutable config"));
             }
+            Access::Protected if !control.passes(control.engine.config.protected_settings) => {
+                return Err(failure(sent, "can't set protected config"));
+            }
+            _ if changes.iter().any(|&(earlier, _, _)| earlier == name) => {
+                return Err(failure(sent, "duplicate parameter"));
+            }
+            _ => changes.push((name, setting, value)),
         }
     }
     let mut config = control.engine.config.clone();
-    for (name, setting, value) in changes {
+    for (_, setting, value) in changes {
         let text = str::from_utf8(value).map_err(|_| "argument must be UTF-8".to_owned());
         let outcome = text.and_then(|text| setting.set(&mut config, text));
-        outcome.map_err(|cause| failure(name.as_bytes(), &cause))?;
+        outcome.map_err(|cause| failure(setting.name.as_bytes(), &cause))?;
     }
     let switched =
         control.engine.switch_file(config.append_only.is_enabled, control.origin.is_nested());
@@ -83,13 +95,21 @@ fn set(control: &mut Control, args: Args) -> Outcome {
 }
 
 fn resetstat(control: &mut Control, _: Args) -> Outcome {
-    control.engine.stats = Stats::new();
+    control.engine.stats = Stats::new(&control.engine.config);
     control.engine.sessions.traffic = Default::default();
     control.engine.replication.syncs = Default::default();
     control.engine.keyspace.stats = Default::default();
     control.reply.ok()
 }
 
-fn rewrite(_: &mut Control, _: Args) -> Outcome {
-    Err(Error::new("ERR CONFIG REWRITE is not supported: this server never writes a config file"))
+fn rewrite(control: &mut Control, _: Args) -> Outcome {
+    let engine = &*control.engine;
+    let no_file = Error::new("ERR The server is running without a config file of its own");
+    let path = engine.config.file.as_ref().ok_or(no_file)?;
+    let rewrite = |disk: &dyn Disk| disk.replace(path, &engine.config.rewritten(&disk.read(path)?));
+    engine
+        .disk()
+        .and_then(rewrite)
+        .map_err(|cause| format!("ERR Rewriting config file: {cause}"))?;
+    control.reply.ok()
 }

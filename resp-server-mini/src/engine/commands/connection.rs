@@ -7,23 +7,19 @@ use super::prelude::*;
 use crate::engine::login::Login;
 use crate::engine::sessions::Replies;
 
-const BEFORE_LOGIN: Flags = ANYTIME | FAST | NO_AUTH | ALLOW_BUSY;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("ping", -1, FAST | WHILE_SUBSCRIBED, ping),
-    Command::new("echo", 2, LOADING | STALE | FAST, |control, mut args| {
-        control.reply.send(args.next()?)
-    }),
-    Command::new("select", 2, LOADING | STALE | FAST, select),
-    Command::new("auth", -2, BEFORE_LOGIN, super::acl::auth),
-    Command::new("hello", -1, BEFORE_LOGIN, hello),
-    Command::new("reset", 1, BEFORE_LOGIN | UNQUEUED | WHILE_SUBSCRIBED, reset),
-    Command::new("quit", -1, BEFORE_LOGIN | UNQUEUED | WHILE_SUBSCRIBED, quit),
+    Command::new("ping", ping),
+    Command::new("echo", |control, mut args| control.reply.send(args.next()?)),
+    Command::new("select", select),
+    Command::new("auth", super::acl::auth),
+    Command::new("hello", hello),
+    Command::new("reset", reset),
+    Command::new("quit", quit),
 ];
 
 fn ping(control: &mut Control, mut args: Args) -> Outcome {
     if args.len() > 1 {
-        return Err(Error::arity(control.name));
+        return Err(Error::arity(control.spec.name));
     }
     match args.optional() {
         message if control.client().is_confined_to_pubsub() => {
@@ -56,7 +52,13 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
     while let Some(option) = args.keyword() {
         match (&*option, args.len()) {
             ("AUTH", 2..) => credentials = Some(args.take()?),
-            ("SETNAME", 1..) => name = Some(printable_name("Client names", args.next()?)?),
+            ("SETNAME", 1..) => {
+                let given = printable_name("Client names", args.next()?)?;
+                if !control.engine.config.encodings.compat.has(feature::ATOMIC_HELLO) {
+                    control.client().name.clone_from(&given);
+                }
+                name = Some(given);
+            }
             _ => {
                 return Err(Error::quoting("ERR Syntax error in HELLO option '", option.sent, "'"));
             }
@@ -79,9 +81,14 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
     let (id, reply) = (client.id, &mut *control.reply);
     reply.protocol = protocol;
     let has_role = control.engine.watcher().is_none();
-    reply.map(6 + usize::from(has_role));
-    reply.field("server", "redis");
-    reply.field("version", control.engine.config.encodings.compat.version());
+    let config = &control.engine.config;
+    let (compat, product, zone) = (config.encodings.compat, config.product(), config.zone());
+    reply.map(6 + usize::from(has_role) + usize::from(zone.is_some()));
+    reply.field("server", product);
+    reply.field(
+        "version",
+        if product == "redis" { compat.redis_version() } else { compat.version() },
+    );
     reply.field("proto", if reply.is_resp3() { 3i64 } else { 2 });
     reply.field("id", id);
     reply.field("mode", control.engine.mode_name());
@@ -90,6 +97,7 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
     }
     reply.put("modules");
     reply.array(0);
+    zone.into_iter().for_each(|zone| reply.field("availability_zone", zone));
     Ok(())
 }
 

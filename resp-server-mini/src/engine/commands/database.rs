@@ -5,11 +5,11 @@ use crate::engine::Engine;
 use crate::engine::sessions::Replies;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("dbsize", 1, READONLY | FAST, dbsize),
-    Command::new("flushdb", -1, WRITE, flushdb),
-    Command::new("flushall", -1, WRITE, flushall),
-    Command::new("swapdb", 3, WRITE | FAST, swapdb),
-    Command::new("time", 1, LOADING | STALE | FAST, time),
+    Command::new("dbsize", dbsize),
+    Command::new("flushdb", flushdb),
+    Command::new("flushall", flushall),
+    Command::new("swapdb", swapdb),
+    Command::new("time", time),
 ];
 
 impl Engine {
@@ -43,7 +43,8 @@ fn flushdb(control: &mut Control, args: Args) -> Outcome {
 /// As in Redis, a caller that tracks keys hears of its own flush ahead of the reply.
 fn confirm_flush(control: &mut Control) -> Outcome {
     // It is passed on even if there were no keys here.
-    control.engine.keyspace.propagate(|words| _ = words.all(control.request));
+    let name = control.original_name();
+    control.engine.keyspace.propagate(|words| _ = words.add(name).all(&control.request[1..]));
     // Otherwise the push would be silenced along with the reply.
     if !control.origin.is_nested() && control.client().replies == Replies::On {
         control.engine.sessions.take_pushes(control.caller, control.reply);

@@ -6,7 +6,7 @@ use super::Handler;
 use super::prelude::*;
 use crate::keyspace::Access;
 
-pub(super) const COMMANDS: &[Command] = &[Command::new("debug", -2, ADMIN | ANYTIME, debug)];
+pub(super) const COMMANDS: &[Command] = &[Command::new("debug", debug)];
 
 /// A name, how many arguments follow it (`None` for any number), and a handler. Redis does not
 /// list these in `COMMAND`.
@@ -46,7 +46,8 @@ fn help(control: &mut Control, _: Args) -> Outcome {
 }
 
 fn sleep(control: &mut Control, mut args: Args) -> Outcome {
-    let duration = Duration::try_from_secs_f64(args.next()?.double()?).unwrap_or_default();
+    let duration =
+        Duration::try_from_secs_f64(args.next()?.double(control.reply.compat)?).unwrap_or_default();
     control.engine.aside(|engine| engine.host.sleep(duration));
     control.reply.ok()
 }

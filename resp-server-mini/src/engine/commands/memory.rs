@@ -1,24 +1,33 @@
 //! `MEMORY`
 
 use super::prelude::*;
+use crate::structures::heap::Samples;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("memory|usage", -3, READONLY, usage).keys(2, 2, 1),
-    Command::new("memory|stats", 2, NONE, stats),
-    Command::new("memory|doctor", 2, NONE, doctor),
+    Command::new("memory|usage", usage),
+    Command::new("memory|stats", stats),
+    Command::new("memory|doctor", doctor),
+    // Free blocks go back to the allocator as soon as they can, so there is nothing to purge.
+    Command::new("memory|purge", |control, _| control.reply.ok()),
+    Command::new("memory|malloc-stats", |control, _| {
+        control.reply.verbatim(b"Stats not supported for the current allocator")
+    }),
 ];
 
-/// The size is exact, so `SAMPLES` has nothing to choose.
+const DEFAULT_SAMPLES: usize = 5;
+
 fn usage(control: &mut Control, mut args: Args) -> Outcome {
     let key = args.next()?;
+    let mut samples = Samples::at_most(DEFAULT_SAMPLES);
     while args.flag("SAMPLES") {
-        if args.int()? < 0 {
-            return Err(Error::SYNTAX);
-        }
+        samples = match usize::try_from(args.int()?).map_err(|_| Error::SYNTAX)? {
+            0 => Samples::ALL,
+            count => Samples::at_most(count),
+        };
     }
     args.end()?;
     let entry = control.engine.keyspace.quiet_slot(key).into_entry();
-    control.reply.send(entry.map(|entry| entry.memory_usage()))
+    control.reply.send(entry.map(|entry| entry.memory_usage(samples)))
 }
 
 fn stats(control: &mut Control, _: Args) -> Outcome {

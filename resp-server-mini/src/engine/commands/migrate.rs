@@ -5,8 +5,7 @@ use crate::commands::Reply;
 use crate::engine::{Engine, Peer};
 use crate::rdb;
 
-pub(super) const COMMANDS: &[Command] =
-    &[Command::new("migrate", -6, WRITE, migrate).nominal_key(3).found_keys(keys)];
+pub(super) const COMMANDS: &[Command] = &[Command::new("migrate", migrate).found_keys(keys)];
 
 type Request = Vec<Vec<u8>>;
 
@@ -45,9 +44,9 @@ impl<'a> Options<'a> {
     }
 }
 
-fn keys(request: &[&[u8]]) -> Positions {
+fn keys(_: &Spec, request: &[&[u8]]) -> Keys {
     let listed = Options::parse(request).ok().and_then(|options| options.keys_from);
-    listed.map_or(3..4, |first| first..request.len()).collect()
+    listed.map_or(3..4, |first| first..request.len()).map(|at| Usage::TAKE.at(at)).collect()
 }
 
 impl Engine {
@@ -101,7 +100,7 @@ fn migrate(control: &mut Control, mut args: Args) -> Outcome {
     }
     requests.push(vec!["SELECT".into(), database.into()]);
     let opening = requests.len();
-    for key in keys(request).into_iter().map(|position| request[position]) {
+    for key in control.spec.keys_of(request) {
         if let Some(restoration) = control.engine.restoration(key, options.may_replace) {
             requests.push(restoration);
             sent.push(key);

@@ -8,40 +8,34 @@ use crate::commands::Reply;
 use crate::engine::sessions::Activity;
 use crate::engine::{Engine, Message};
 
-const FLAGS: Flags = CONTROL | ADMIN | ANYTIME | NO_MULTI | ALLOW_BUSY;
-
-const fn order(name: &'static str, arity: i32) -> Command {
-    Command::new(name, arity, FLAGS, hand_on)
-}
-
 pub(super) const COMMANDS: &[Command] = &[
-    order("mini|add-node", 2),
-    order("mini|add-replica", 2),
-    order("mini|blocked", 2),
-    order("mini|clear", 2),
-    order("mini|clock", -3),
-    order("mini|control", 2),
-    order("mini|cut-off", 2),
-    order("mini|disconnect", 2),
-    order("mini|fail-over", 2),
-    order("mini|fault", -3),
-    order("mini|freeze", 2),
-    order("mini|hits", 3),
-    order("mini|hold-replication", 2),
-    order("mini|load-dump", 3),
-    order("mini|log", 2),
-    order("mini|migrate", -4),
-    order("mini|node", -4),
-    order("mini|nodes", 2),
-    order("mini|primary", -2),
-    order("mini|rejoin", 2),
-    order("mini|release-replication", 2),
-    order("mini|reset", 2),
-    order("mini|restart", -2),
-    order("mini|run", -3),
-    order("mini|save-dump", 3),
-    order("mini|stop", 2),
-    order("mini|thaw", 2),
+    Command::new("mini|add-node", hand_on),
+    Command::new("mini|add-replica", hand_on),
+    Command::new("mini|blocked", hand_on),
+    Command::new("mini|clear", hand_on),
+    Command::new("mini|clock", hand_on),
+    Command::new("mini|control", hand_on),
+    Command::new("mini|cut-off", hand_on),
+    Command::new("mini|disconnect", hand_on),
+    Command::new("mini|fail-over", hand_on),
+    Command::new("mini|fault", hand_on),
+    Command::new("mini|freeze", hand_on),
+    Command::new("mini|hits", hand_on),
+    Command::new("mini|hold-replication", hand_on),
+    Command::new("mini|load-dump", hand_on),
+    Command::new("mini|log", hand_on),
+    Command::new("mini|migrate", hand_on),
+    Command::new("mini|node", hand_on),
+    Command::new("mini|nodes", hand_on),
+    Command::new("mini|primary", hand_on),
+    Command::new("mini|rejoin", hand_on),
+    Command::new("mini|release-replication", hand_on),
+    Command::new("mini|reset", hand_on),
+    Command::new("mini|restart", hand_on),
+    Command::new("mini|run", hand_on),
+    Command::new("mini|save-dump", hand_on),
+    Command::new("mini|stop", hand_on),
+    Command::new("mini|thaw", hand_on),
 ];
 
 fn hand_on(control: &mut Control, _: Args) -> Outcome {

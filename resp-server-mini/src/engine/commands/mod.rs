@@ -1,17 +1,21 @@
 //! The commands that work on a connection or on the whole server.
 
 mod acl;
+mod acl_log;
 mod client;
 mod client_list;
 mod command;
+mod command_docs;
 mod config;
 mod connection;
 mod database;
 mod debug;
 mod info;
+mod latency;
 mod memory;
 mod migrate;
 mod mini;
+mod module;
 mod monitor;
 mod pubsub;
 mod save;
@@ -23,60 +27,48 @@ pub(super) use self::info::Fields;
 use super::dispatch::Origin;
 use super::sessions::Client;
 use super::{ClientKey, Engine, NodeId, cluster, replication};
-use crate::commands::spec::{Family, Group};
 use crate::commands::{Args, Error, Outcome, Reply, Wait};
+use crate::compat::Profiles;
 use crate::config::Guard;
+use crate::registry::{Family, Spec};
 
 /// What every family's file needs.
 pub(super) mod prelude {
     pub(in crate::engine) use super::Control;
-    pub(in crate::engine) use crate::commands::spec::*;
     pub(in crate::engine) use crate::commands::{Args, Error, Outcome, Parse};
-    pub(in crate::engine) type Command = crate::commands::spec::Command<super::Handler>;
-
-    /// What most commands about a connection have.
-    pub(in crate::engine) const ANYTIME: Flags = NOSCRIPT | LOADING | STALE;
+    pub(in crate::engine) use crate::compat::feature;
+    pub(in crate::engine) use crate::registry::*;
+    pub(in crate::engine) type Command = crate::registry::Command<super::Handler>;
 }
 
 pub(super) type Handler = fn(&mut Control<'_>, Args<'_>) -> Outcome;
 
 pub(super) const FAMILIES: &[Family<Handler>] = &[
-    Family {
-        group: Group::Connection,
-        commands: &[
-            client::COMMANDS,
-            client_list::COMMANDS,
-            connection::COMMANDS,
-            tracking::COMMANDS,
-        ],
-    },
-    Family {
-        group: Group::Cluster,
-        commands: &[cluster::DESCRIBE, cluster::ARRANGE, cluster::ROUTING],
-    },
-    Family { group: Group::Generic, commands: &[migrate::COMMANDS, replication::WAITS] },
-    Family { group: Group::PubSub, commands: &[pubsub::COMMANDS] },
-    Family {
-        group: Group::Server,
-        commands: &[
-            acl::COMMANDS,
-            command::COMMANDS,
-            config::COMMANDS,
-            database::COMMANDS,
-            save::COMMANDS,
-            super::append_only::COMMANDS,
-            debug::COMMANDS,
-            info::COMMANDS,
-            memory::COMMANDS,
-            mini::COMMANDS,
-            monitor::COMMANDS,
-            replication::COMMANDS,
-            shutdown::COMMANDS,
-        ],
-    },
-    Family { group: Group::Sentinel, commands: &[super::sentinel::COMMANDS] },
+    &[client::COMMANDS, client_list::COMMANDS, connection::COMMANDS, tracking::COMMANDS],
+    &[cluster::DESCRIBE, cluster::ARRANGE, cluster::ROUTING],
+    &[migrate::COMMANDS, replication::WAITS],
+    &[pubsub::COMMANDS],
+    &[
+        acl::COMMANDS,
+        acl_log::COMMANDS,
+        command::COMMANDS,
+        config::COMMANDS,
+        database::COMMANDS,
+        save::COMMANDS,
+        super::append_only::COMMANDS,
+        debug::COMMANDS,
+        info::COMMANDS,
+        latency::COMMANDS,
+        memory::COMMANDS,
+        module::COMMANDS,
+        mini::COMMANDS,
+        monitor::COMMANDS,
+        replication::COMMANDS,
+        shutdown::COMMANDS,
+    ],
+    &[super::sentinel::COMMANDS],
     super::scripting::FAMILY,
-    Family { group: Group::Transactions, commands: &[transaction::COMMANDS] },
+    &[transaction::COMMANDS],
 ];
 
 /// One run of one command that may use the whole engine.
@@ -84,15 +76,25 @@ pub(crate) struct Control<'a> {
     pub(super) engine: &'a mut Engine,
     pub(super) caller: ClientKey,
     pub(super) reply: &'a mut Reply,
-    /// The command's name, in lower case.
-    pub(super) name: &'static str,
+    pub(super) spec: &'static Spec,
     pub(super) request: &'a [&'a [u8]],
     pub(super) origin: Origin,
     /// Set by a command that has no reply yet.
     pub(super) wait: &'a mut Option<Box<Wait>>,
 }
 
-impl Control<'_> {
+impl<'a> Control<'a> {
+    /// Whether the profile has a [`feature`](crate::compat::feature).
+    pub(super) fn has(&self, feature: Profiles) -> bool {
+        self.engine.config.encodings.compat.has(feature)
+    }
+
+    /// The request's first word, or what `rename-command` has put that in the place of.
+    fn original_name(&self) -> &'a [u8] {
+        let (sent, name) = (self.request[0], self.spec.name.as_bytes());
+        if sent.eq_ignore_ascii_case(name) { sent } else { name }
+    }
+
     pub(super) fn client(&mut self) -> &mut Client {
         &mut self.engine.sessions.clients[self.caller]
     }

@@ -1,19 +1,19 @@
-//! `MONITOR` and `SLOWLOG`.
+//! `MONITOR`, `SLOWLOG` and Valkey's `COMMANDLOG`.
 
 use super::prelude::*;
-
-const INSPECT: Flags = ADMIN | LOADING | STALE;
+use crate::engine::command_logs::Measure;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("monitor", 1, ADMIN | ANYTIME, monitor),
-    Command::new("slowlog|get", -2, INSPECT, slowlog_get),
-    Command::new("slowlog|len", 2, INSPECT, |control, _| {
-        control.reply.send(control.engine.slow_log.entries.len())
+    Command::new("monitor", monitor),
+    Command::new("slowlog|get", slowlog_get),
+    Command::new("slowlog|len", |control, _| len(control, Measure::Micros)),
+    Command::new("slowlog|reset", |control, _| reset(control, Measure::Micros)),
+    Command::new("commandlog|get", |control, mut args| {
+        let count = args.next()?;
+        get(control, measure(args)?, count)
     }),
-    Command::new("slowlog|reset", 2, INSPECT, |control, _| {
-        control.engine.slow_log.entries.clear();
-        control.reply.ok()
-    }),
+    Command::new("commandlog|len", |control, args| len(control, measure(args)?)),
+    Command::new("commandlog|reset", |control, args| reset(control, measure(args)?)),
 ];
 
 fn monitor(control: &mut Control, _: Args) -> Outcome {
@@ -28,21 +28,45 @@ fn monitor(control: &mut Control, _: Args) -> Outcome {
     control.reply.ok()
 }
 
+fn measure(mut args: Args) -> Outcome<Measure> {
+    match args.keyword().as_deref() {
+        Some("SLOW") => Ok(Measure::Micros),
+        Some("LARGE-REQUEST") => Ok(Measure::RequestBytes),
+        Some("LARGE-REPLY") => Ok(Measure::ReplyBytes),
+        _ => Err(Error::new(
+            "ERR type should be one of the following: slow, large-request, large-reply",
+        )),
+    }
+}
+
+fn len(control: &mut Control, measure: Measure) -> Outcome {
+    control.reply.send(control.engine.command_logs[measure as usize].entries.len())
+}
+
+fn reset(control: &mut Control, measure: Measure) -> Outcome {
+    control.engine.command_logs[measure as usize].entries.clear();
+    control.reply.ok()
+}
+
 fn slowlog_get(control: &mut Control, args: Args) -> Outcome {
+    match args.rest() {
+        [] => get(control, Measure::Micros, b"10"),
+        [count] => get(control, Measure::Micros, count),
+        _ => Err(control.bad_subcommand()),
+    }
+}
+
+fn get(control: &mut Control, measure: Measure, count: &[u8]) -> Outcome {
     const BAD_COUNT: Error = Error::new("ERR count should be greater than or equal to -1");
-    let count = match args.rest() {
-        [] => 10,
-        [count] => count.int_within_or(-1..=i64::MAX, BAD_COUNT)?.try_into().unwrap_or(usize::MAX),
-        _ => return Err(control.bad_subcommand()),
-    };
-    let entries = control.engine.slow_log.entries.iter().take(count);
+    let count = count.int_within_or(-1..=i64::MAX, BAD_COUNT)?.try_into().unwrap_or(usize::MAX);
+    let entries = control.engine.command_logs[measure as usize].entries.iter().take(count);
     let reply = &mut *control.reply;
     reply.array(entries.len());
     for entry in entries {
         reply.array(6);
         reply.put(entry.id);
         reply.put(entry.time);
-        reply.put(entry.micros);
+        reply.put(entry.amount);
         reply.list(&entry.request)?;
         reply.put(entry.address.as_str());
         reply.put(entry.client_name.as_str());

@@ -8,41 +8,27 @@ use crate::engine::{Engine, Message};
 use crate::glob;
 use crate::keyspace::{Keyspace, Readers};
 
-const LEAVE: Flags = PUBSUB | ANYTIME | WHILE_SUBSCRIBED;
-const JOIN: Flags = LEAVE | DENYOOM;
-const INSPECT: Flags = PUBSUB | LOADING | STALE;
-const PUBLISH: Flags = INSPECT | FAST | MAY_WRITE;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("subscribe", -2, JOIN, |control, args| subscribe(control, args, Channel)),
-    Command::new("psubscribe", -2, JOIN, |control, args| subscribe(control, args, Pattern)),
-    Command::new("ssubscribe", -2, JOIN | MODERN, |control, args| subscribe(control, args, Shard))
-        .keys(1, -1, 1),
-    Command::new("unsubscribe", -1, LEAVE, |control, args| unsubscribe(control, args, Channel)),
-    Command::new("punsubscribe", -1, LEAVE, |control, args| unsubscribe(control, args, Pattern)),
-    Command::new("sunsubscribe", -1, LEAVE | MODERN, |control, args| {
-        unsubscribe(control, args, Shard)
-    })
-    .keys(1, -1, 1),
-    Command::new("publish", 3, PUBLISH, |control, args| publish(control, args, Channel)),
-    Command::new("spublish", 3, PUBLISH | MODERN, |control, args| publish(control, args, Shard))
-        .key(),
-    Command::new("pubsub|channels", -2, INSPECT, |control, args| channels(control, args, Channel)),
-    Command::new("pubsub|shardchannels", -2, INSPECT | MODERN, |control, args| {
-        channels(control, args, Shard)
-    }),
-    Command::new("pubsub|numsub", -2, INSPECT, |control, args| numsub(control, args, Channel)),
-    Command::new("pubsub|shardnumsub", -2, INSPECT | MODERN, |control, args| {
-        numsub(control, args, Shard)
-    }),
-    Command::new("pubsub|numpat", 2, INSPECT, numpat),
+    Command::new("subscribe", |control, args| subscribe(control, args, Channel)),
+    Command::new("psubscribe", |control, args| subscribe(control, args, Pattern)),
+    Command::new("ssubscribe", |control, args| subscribe(control, args, Shard)),
+    Command::new("unsubscribe", |control, args| unsubscribe(control, args, Channel)),
+    Command::new("punsubscribe", |control, args| unsubscribe(control, args, Pattern)),
+    Command::new("sunsubscribe", |control, args| unsubscribe(control, args, Shard)),
+    Command::new("publish", |control, args| publish(control, args, Channel)),
+    Command::new("spublish", |control, args| publish(control, args, Shard)),
+    Command::new("pubsub|channels", |control, args| channels(control, args, Channel)),
+    Command::new("pubsub|shardchannels", |control, args| channels(control, args, Shard)),
+    Command::new("pubsub|numsub", |control, args| numsub(control, args, Channel)),
+    Command::new("pubsub|shardnumsub", |control, args| numsub(control, args, Shard)),
+    Command::new("pubsub|numpat", numpat),
 ];
 
 fn confirm(control: &mut Control, scope: Scope, name: Option<&[u8]>) {
     let count = control.client().subscriptions.count(scope);
     let write = |reply: &mut Reply| {
         reply.encoder().push(3);
-        reply.put(control.name);
+        reply.put(control.spec.name);
         reply.put(name);
         reply.put(count);
     };
@@ -82,6 +68,7 @@ fn unsubscribe(control: &mut Control, names: Args, scope: Scope) -> Outcome {
 
 fn publish(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {
     let [channel, message] = args.take()?;
+    let name = control.original_name();
     let engine = &mut *control.engine;
     if engine.watcher().is_some() {
         return Err(Error::new("ERR Only HELLO messages are accepted by Sentinel instances."));
@@ -92,7 +79,7 @@ fn publish(control: &mut Control, mut args: Args, scope: Scope) -> Outcome {
         let Keyspace { effects, .. } = &mut engine.keyspace;
         let readers = Readers { file: false, ..effects.readers };
         let database = engine.sessions.clients[control.caller].database;
-        effects.add(database, readers, |words| _ = words.all(control.request));
+        effects.add(database, readers, |words| _ = words.all([name, channel, message]));
     }
     control.reply.send(control.engine.sessions.publish(scope, channel, message))
 }

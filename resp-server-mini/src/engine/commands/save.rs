@@ -8,9 +8,9 @@ use crate::engine::Engine;
 use crate::fault::State;
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("save", 1, ADMIN | NOSCRIPT | NO_ASYNC_LOADING | NO_MULTI, save),
-    Command::new("bgsave", -1, ADMIN | NOSCRIPT | NO_ASYNC_LOADING, bgsave),
-    Command::new("lastsave", 1, LOADING | STALE | FAST, lastsave),
+    Command::new("save", save),
+    Command::new("bgsave", bgsave),
+    Command::new("lastsave", lastsave),
 ];
 
 fn failed(cause: io::Error) -> Error {
@@ -45,7 +45,7 @@ fn bgsave(control: &mut Control, mut args: Args) -> Outcome {
     }
     // A snapshot must not hold half of a transaction, and the disk writes one at a time.
     let is_in_transaction =
-        control.origin.is_nested() && engine.config.encodings.compat.is_modern();
+        control.origin.is_nested() && engine.config.encodings.compat.has(feature::SCHEDULED_SAVES);
     if is_in_transaction || engine.is_rewriting() {
         engine.snapshot_path().map_err(failed)?;
         engine.saves.is_scheduled = true;

@@ -1,15 +1,19 @@
 //! `SHUTDOWN`
 
 use super::prelude::*;
+use crate::config::Shutdown;
 use crate::engine::Engine;
 
-pub(super) const COMMANDS: &[Command] =
-    &[Command::new("shutdown", -1, ADMIN | ANYTIME | NO_MULTI | ALLOW_BUSY, shutdown)];
+pub(super) const COMMANDS: &[Command] = &[Command::new("shutdown", shutdown)];
 
 impl Engine {
     /// Syncs any append-only file, saves if there are `save` rules, and stops unless that fails.
-    pub(crate) fn shut_down(&mut self) -> Outcome {
-        self.save_for_shutdown(false)?;
+    /// The options can change each of those.
+    pub(crate) fn shut_down(&mut self, options: Shutdown) -> Outcome {
+        if !options.no_save {
+            let saved = self.save_for_shutdown(options.save);
+            saved.or_else(|error| if options.force { Ok(()) } else { Err(error) })?;
+        }
         self.stop();
         Ok(())
     }
@@ -42,32 +46,24 @@ impl Engine {
 
 /// Its success has no reply.
 fn shutdown(control: &mut Control, mut args: Args) -> Outcome {
-    let is_modern = control.engine.config.encodings.compat.is_modern();
-    let [mut save, mut no_save, mut now, mut force, mut abort] = [false; 5];
+    let (mut options, mut abort) = (Shutdown::default(), false);
     while let Some(option) = args.keyword() {
         *match &*option {
-            "SAVE" => &mut save,
-            "NOSAVE" => &mut no_save,
-            // It only skips the wait for replicas.
-            "NOW" if is_modern => &mut now,
-            "FORCE" if is_modern => &mut force,
-            "ABORT" if is_modern => &mut abort,
-            _ => return Err(Error::SYNTAX),
+            _ if !control.spec.has_option(&option) => return Err(Error::SYNTAX),
+            "SAVE" => &mut options.save,
+            "NOSAVE" => &mut options.no_save,
+            "NOW" => &mut options.now,
+            "FORCE" => &mut options.force,
+            "ABORT" => &mut abort,
+            other => return Err(format!("ERR SHUTDOWN {other} is not supported").into()),
         } = true;
     }
-    if (save && no_save) || (abort && (save || no_save || now || force)) {
+    if (options.save && options.no_save) || (abort && options != Shutdown::default()) {
         return Err(Error::SYNTAX);
-    }
-    if abort {
+    } else if abort {
         return Err(Error::new("ERR No shutdown in progress."));
-    }
-    if !no_save {
+    } else if !options.no_save {
         control.engine.check_no_script_runs()?;
-        control
-            .engine
-            .save_for_shutdown(save)
-            .or_else(|error| if force { Ok(()) } else { Err(error) })?;
     }
-    control.engine.stop();
-    Ok(())
+    control.engine.shut_down(options)
 }

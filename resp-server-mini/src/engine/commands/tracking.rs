@@ -8,10 +8,10 @@ use crate::engine::sessions::Client;
 use crate::engine::sessions::{Mode, Tracking};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("client|tracking", -3, ANYTIME, tracking),
-    Command::new("client|caching", 3, ANYTIME, caching),
-    Command::new("client|trackinginfo", 2, ANYTIME, trackinginfo),
-    Command::new("client|getredir", 2, ANYTIME, |control, _| {
+    Command::new("client|tracking", tracking),
+    Command::new("client|caching", caching),
+    Command::new("client|trackinginfo", trackinginfo),
+    Command::new("client|getredir", |control, _| {
         let id = redirection(control.client());
         control.reply.send(id)
     }),

@@ -6,14 +6,12 @@ use crate::engine::admission::Applicant;
 use crate::engine::dispatch::Origin;
 use crate::engine::{ClientKey, Engine, table};
 
-const FLAGS: Flags = ANYTIME | FAST | ALLOW_BUSY;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("multi", 1, FLAGS | UNQUEUED, multi),
-    Command::new("exec", 1, ANYTIME | SKIP_SLOWLOG | UNQUEUED | RUNS_COMMANDS, exec),
-    Command::new("discard", 1, FLAGS | UNQUEUED, discard),
-    Command::new("watch", -2, FLAGS | UNQUEUED, watch).keys(1, -1, 1),
-    Command::new("unwatch", 1, FLAGS, unwatch),
+    Command::new("multi", multi),
+    Command::new("exec", exec),
+    Command::new("discard", discard),
+    Command::new("watch", watch),
+    Command::new("unwatch", unwatch),
 ];
 
 #[derive(Default)]
@@ -23,6 +21,8 @@ pub(crate) struct Transaction {
     pub(in crate::engine) bytes: usize,
     /// Those of all queued commands.
     pub(in crate::engine) demands: Flags,
+    /// The database that a queued `SELECT` has chosen.
+    pub(in crate::engine) database: Option<usize>,
     /// A command was refused, so `EXEC` will be too.
     pub(in crate::engine) is_doomed: bool,
 }
@@ -50,6 +50,10 @@ impl Engine {
         if let Some(transaction) = &mut self.sessions.clients[key].transaction {
             transaction.bytes +=
                 request.iter().map(|sent| size_of::<Vec<u8>>() + sent.len()).sum::<usize>();
+            if command.spec.name == "select" {
+                transaction.database =
+                    request[1].database(&self.keyspace).ok().or(transaction.database);
+            }
             transaction.demands |= command.spec.demands();
             transaction.queue.push((command, request.iter().map(|sent| sent.to_vec()).collect()));
         }

@@ -6,23 +6,18 @@ use crate::commands::time::timeout_in_millis;
 use crate::engine::commands::prelude::*;
 use crate::engine::sessions::Replica;
 
-const SYNCS: Flags = ADMIN | NOSCRIPT | NO_ASYNC_LOADING | NO_MULTI;
-const FOLLOWS: Flags = ADMIN | NOSCRIPT | STALE | NO_ASYNC_LOADING;
-
 pub(in crate::engine) const COMMANDS: &[Command] = &[
-    Command::new("role", 1, ANYTIME | FAST, super::info::role),
-    Command::new("sync", 1, SYNCS, |control, _| sync(control, None)),
-    Command::new("psync", -3, SYNCS, psync),
-    Command::new("replconf", -1, ADMIN | ANYTIME | ALLOW_BUSY, replconf),
-    Command::new("replicaof", 3, FOLLOWS, replicaof),
-    Command::new("slaveof", 3, FOLLOWS, replicaof),
-    Command::new("failover", -1, ADMIN | NOSCRIPT | STALE, failover),
+    Command::new("role", super::info::role),
+    Command::new("sync", |control, _| sync(control, None)),
+    Command::new("psync", psync),
+    Command::new("replconf", replconf),
+    Command::new("replicaof", replicaof),
+    Command::new("slaveof", replicaof),
+    Command::new("failover", failover),
 ];
 
-pub(in crate::engine) const WAITS: &[Command] = &[
-    Command::new("wait", 3, BLOCKING, wait),
-    Command::new("waitaof", 4, BLOCKING | MODERN, waitaof),
-];
+pub(in crate::engine) const WAITS: &[Command] =
+    &[Command::new("wait", wait), Command::new("waitaof", waitaof)];
 
 fn psync(control: &mut Control, mut args: Args) -> Outcome {
     let (id, next_byte) = (String::from_utf8_lossy(args.next()?).into_owned(), args.int()?);
@@ -48,7 +43,7 @@ fn sync(control: &mut Control, from: Option<Position>) -> Outcome {
                 bytes = engine.snapshot_of_functions();
             }
             let status = format!("+FULLRESYNC {id} {offset}\r\n");
-            let status = if control.name == "psync" { &status } else { "" };
+            let status = if control.spec.name == "psync" { &status } else { "" };
             (format!("{status}${}\r\n", bytes.len()), bytes)
         }
     };

@@ -13,8 +13,8 @@ const DEMOTED: Error = Error::new(
 #[derive(Clone, Debug)]
 pub(crate) struct Upstream {
     pub(crate) node: NodeId,
-    pub(super) host: String,
-    pub(super) port: u16,
+    pub(in crate::engine) host: String,
+    pub(in crate::engine) port: u16,
     /// The id of the client that stands for the primary.
     link: Option<u64>,
     contact: Contact,

@@ -8,6 +8,8 @@ use super::flags;
 use super::lua::{Interpreter, Kind};
 use super::run::Program;
 use crate::commands::Outcome;
+use crate::compat::feature;
+use crate::config::Config;
 
 /// How many scripts are kept that only `EVAL` has brought, as in Redis.
 const MAX_EVICTABLE: usize = 500;
@@ -18,6 +20,7 @@ pub(super) fn sha1_hex(bytes: &[u8]) -> String {
 
 struct Cached {
     program: Program,
+    source: Vec<u8>,
     /// Its key in `by_use`, unless `SCRIPT LOAD` has asked for it to stay.
     last_use: Option<u64>,
 }
@@ -40,8 +43,16 @@ impl Cache {
     }
 
     pub(super) fn peek(&self, sha: &[u8]) -> Option<&Program> {
+        self.find(sha).map(|cached| &cached.program)
+    }
+
+    pub(super) fn source(&self, sha: &[u8]) -> Option<&[u8]> {
+        self.find(sha).map(|cached| &*cached.source)
+    }
+
+    fn find(&self, sha: &[u8]) -> Option<&Cached> {
         let sha = str::from_utf8(sha).ok().filter(|sha| sha.len() == 40)?;
-        self.scripts.get(&sha.to_ascii_lowercase()).map(|cached| &cached.program)
+        self.scripts.get(&sha.to_ascii_lowercase())
     }
 
     /// Finds a script, and notes that it is in use.
@@ -57,19 +68,28 @@ impl Cache {
     }
 
     /// Compiles a script, unless it is known. It may be evicted until it is pinned.
-    pub(super) fn add(&mut self, source: &[u8], rng: &mut fastrand::Rng) -> Outcome<Program> {
+    pub(super) fn add(
+        &mut self,
+        source: &[u8],
+        config: &Config,
+        rng: &mut fastrand::Rng,
+    ) -> Outcome<Program> {
         let sha = sha1_hex(source);
         if let Some(program) = self.get(sha.as_bytes()) {
             return Ok(program);
         }
-        let (declared, code) = flags::of_script(source)?;
-        let interpreter = Interpreter::on_demand(&mut self.interpreter, Kind::Script, rng)?;
+        let (declared, code) = match config.encodings.compat.has(feature::FUNCTIONS) {
+            true => flags::of_script(source)?,
+            false => (None, source),
+        };
+        let interpreter = Interpreter::on_demand(&mut self.interpreter, Kind::Script, config, rng)?;
         let program =
             Program { name: sha.as_str().into(), declared, code: interpreter.compile(code)? };
         self.uses += 1;
         self.by_use.insert(self.uses, sha.clone());
         let last_use = Some(self.uses);
-        self.scripts.insert(sha, Cached { program: program.clone(), last_use });
+        self.scripts
+            .insert(sha, Cached { program: program.clone(), source: source.into(), last_use });
         Ok(program)
     }
 

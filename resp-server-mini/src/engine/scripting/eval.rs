@@ -5,19 +5,17 @@ use super::lua::Kind;
 use super::run::{self, Inputs};
 use crate::engine::commands::prelude::*;
 
-/// What every command that runs a script has.
-pub(super) const RUNS: Flags = NOSCRIPT | STALE | SKIP_MONITOR | NO_MANDATORY_KEYS | RUNS_COMMANDS;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("eval", -3, RUNS | MAY_WRITE, eval).counted_keys(2, 1),
-    Command::new("evalsha", -3, RUNS | MAY_WRITE, evalsha).counted_keys(2, 1),
-    Command::new("eval_ro", -3, RUNS | READONLY | MODERN, eval).counted_keys(2, 1),
-    Command::new("evalsha_ro", -3, RUNS | READONLY | MODERN, evalsha).counted_keys(2, 1),
-    Command::new("script|debug", 3, NOSCRIPT, debug),
-    Command::new("script|exists", -3, NOSCRIPT, exists),
-    Command::new("script|flush", -2, NOSCRIPT, flush),
-    Command::new("script|kill", 2, NOSCRIPT | ALLOW_BUSY, kill),
-    Command::new("script|load", 3, NOSCRIPT | STALE, load),
+    Command::new("eval", eval),
+    Command::new("evalsha", evalsha),
+    Command::new("eval_ro", eval),
+    Command::new("evalsha_ro", evalsha),
+    Command::new("script|debug", debug),
+    Command::new("script|exists", exists),
+    Command::new("script|flush", flush),
+    Command::new("script|kill", kill),
+    Command::new("script|load", load),
+    Command::new("script|show", show),
 ];
 
 const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVAL.");
@@ -25,8 +23,10 @@ const NO_SCRIPT: Error = Error::new("NOSCRIPT No matching script. Please use EVA
 fn eval(control: &mut Control, mut args: Args) -> Outcome {
     let (engine, source) = (&mut *control.engine, args.next()?);
     let inputs = Inputs::parse(args, Error::NOT_AN_INTEGER)?;
-    let program = engine.scripting.cache.add(source, &mut engine.rng)?;
-    engine.stats.evicted_scripts += u64::from(engine.scripting.cache.evict());
+    let program = engine.scripting.cache.add(source, &engine.config, &mut engine.rng)?;
+    if engine.config.encodings.compat.has(feature::SCRIPT_EVICTION) {
+        engine.stats.evicted_scripts += u64::from(engine.scripting.cache.evict());
+    }
     run::run(control, &program, inputs)
 }
 
@@ -42,9 +42,14 @@ fn evalsha(control: &mut Control, mut args: Args) -> Outcome {
 
 fn load(control: &mut Control, mut args: Args) -> Outcome {
     let engine = &mut *control.engine;
-    let program = engine.scripting.cache.add(args.next()?, &mut engine.rng)?;
+    let program = engine.scripting.cache.add(args.next()?, &engine.config, &mut engine.rng)?;
     engine.scripting.cache.pin(&program);
     control.reply.send(&*program.name)
+}
+
+fn show(control: &mut Control, mut args: Args) -> Outcome {
+    let source = control.engine.scripting.cache.source(args.next()?);
+    control.reply.send(source.ok_or(Error::new("NOSCRIPT No matching script."))?)
 }
 
 fn exists(control: &mut Control, shas: Args) -> Outcome {

@@ -2,7 +2,6 @@
 
 use std::mem;
 
-use super::eval::RUNS;
 use super::libraries::{Libraries, Library};
 use super::lua::Kind;
 use super::run::{self, Inputs};
@@ -11,19 +10,17 @@ use crate::engine::commands::prelude::*;
 use crate::glob;
 use crate::rdb::{self, Refusal};
 
-const MANAGES: Flags = NOSCRIPT | MODERN;
-
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("fcall", -3, RUNS | MAY_WRITE | MODERN, fcall).counted_keys(2, 1),
-    Command::new("fcall_ro", -3, RUNS | READONLY | MODERN, fcall).counted_keys(2, 1),
-    Command::new("function|delete", 3, MANAGES | WRITE, delete),
-    Command::new("function|dump", 2, MANAGES, dump),
-    Command::new("function|flush", -2, MANAGES | WRITE, flush),
-    Command::new("function|kill", 2, MANAGES | ALLOW_BUSY, kill),
-    Command::new("function|list", -2, MANAGES, list),
-    Command::new("function|load", -3, MANAGES | WRITE | DENYOOM, load),
-    Command::new("function|restore", -3, MANAGES | WRITE | DENYOOM, restore),
-    Command::new("function|stats", 2, MANAGES | ALLOW_BUSY, stats),
+    Command::new("fcall", fcall),
+    Command::new("fcall_ro", fcall),
+    Command::new("function|delete", delete),
+    Command::new("function|dump", dump),
+    Command::new("function|flush", flush),
+    Command::new("function|kill", kill),
+    Command::new("function|list", list),
+    Command::new("function|load", load),
+    Command::new("function|restore", restore),
+    Command::new("function|stats", stats),
 ];
 
 fn fcall(control: &mut Control, mut args: Args) -> Outcome {
@@ -69,7 +66,7 @@ fn flush(control: &mut Control, mut args: Args) -> Outcome {
 }
 
 fn dump(control: &mut Control, _: Args) -> Outcome {
-    control.reply.send(rdb::dump_libraries(control.engine.library_sources()))
+    control.reply.send(rdb::dump_libraries(control.engine.library_sources(), control.reply.compat))
 }
 
 fn restore(control: &mut Control, mut args: Args) -> Outcome {
@@ -85,10 +82,13 @@ fn restore(control: &mut Control, mut args: Args) -> Outcome {
             "ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.",
         ))?,
     };
-    let sources = rdb::restore_libraries(payload).map_err(|refusal| match refusal {
-        Refusal::VersionOrChecksum => Error::new("ERR DUMP payload version or checksum are wrong"),
-        Refusal::Malformed => Error::new("ERR given type is not a function"),
-    })?;
+    let sources =
+        rdb::restore_libraries(payload, control.reply.compat).map_err(|refusal| match refusal {
+            Refusal::VersionOrChecksum => {
+                Error::new("ERR DUMP payload version or checksum are wrong")
+            }
+            Refusal::Malformed => Error::new("ERR given type is not a function"),
+        })?;
     let mut restored = Libraries::from_sources(control.engine, &sources)?;
     if keeps_others {
         restored = control.engine.scripting.libraries.joined(&restored, replaces)?;

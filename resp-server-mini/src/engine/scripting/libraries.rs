@@ -108,8 +108,12 @@ impl Libraries {
         if !replaces && self.by_name.contains_key(&name) {
             return Err(format!("ERR Library '{name}' already exists").into());
         }
-        let interpreter =
-            Interpreter::on_demand(&mut self.interpreter, Kind::Function, &mut engine.rng)?;
+        let interpreter = Interpreter::on_demand(
+            &mut self.interpreter,
+            Kind::Function,
+            &engine.config,
+            &mut engine.rng,
+        )?;
         let code = interpreter.compile(code)?;
         engine.scripting.load_deadline = Some(engine.host.stopwatch() + LOAD_MICROS);
         let functions = code.register_functions(engine);

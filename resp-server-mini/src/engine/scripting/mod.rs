@@ -16,10 +16,9 @@ use self::cache::Cache;
 use self::libraries::Libraries;
 use self::run::Running;
 use super::commands::Handler;
-use crate::commands::spec::{Family, Group};
+use crate::registry::Family;
 
-pub(super) const FAMILY: Family<Handler> =
-    Family { group: Group::Scripting, commands: &[eval::COMMANDS, function::COMMANDS] };
+pub(super) const FAMILY: Family<Handler> = &[eval::COMMANDS, function::COMMANDS];
 
 #[derive(Default)]
 pub(super) struct Scripting {

@@ -73,17 +73,17 @@ impl Kind {
 }
 
 pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> Outcome {
-    let (kind, is_ro_command) = (program.code.kind(), control.name.ends_with("_ro"));
+    let (kind, is_ro_command) = (program.code.kind(), control.spec.name.ends_with("_ro"));
     let no_writes = program.declared.is_some_and(Declared::no_writes);
     if is_ro_command && program.declared.is_some() && !no_writes {
         return Err(Error::new("ERR Can not execute a script with write flag using *_ro command."));
     }
     admit_program(control, program.declared)?;
 
-    let Control { engine, caller, reply, name, .. } = control;
+    let Control { engine, caller, reply, spec, .. } = control;
     let mut request = Vec::new();
     if kind == Kind::Function {
-        request.extend([*name, &program.name, &inputs.keys.len().to_string()].map(Vec::from));
+        request.extend([spec.name, &program.name, &inputs.keys.len().to_string()].map(Vec::from));
         request.extend(inputs.keys.iter().chain(inputs.arguments).map(|sent| sent.to_vec()));
     }
     let started_at = engine.host.stopwatch();
@@ -114,7 +114,8 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
         // Returned as an error, it would be counted a second time.
         Err(failure) if failure.is_counted => {
             let _ = reply.finish(start, Err(failure.error));
-            if let Some(command) = table::named(name.as_bytes()) {
+            if let Some(command) = engine.config.commands().unrenamed().named(spec.name.as_bytes())
+            {
                 engine.stats.commands[command.index].failed += 1;
             }
             Ok(())
@@ -125,8 +126,9 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
 
 /// Checks what a script declares. One that declares nothing is checked command by command.
 fn admit_program(control: &mut Control, declared: Option<Declared>) -> Outcome {
-    let Control { engine, caller, request, origin, .. } = control;
-    let command = table::lookup(request, 0).map_err(|parent| table::unknown(parent, request))?;
+    let Control { engine, caller, spec, request, origin, .. } = control;
+    let command = engine.config.commands().unrenamed().lookup(&[spec.name.as_bytes()]);
+    let command = command.map_err(|parent| table::unknown(parent, request))?;
     let demands = match declared {
         None => STALE,
         Some(declared) if declared.forbids_cluster() && engine.cluster.is_some() => {
@@ -189,23 +191,32 @@ impl Engine {
 
     /// Runs a command for the running script, and gives its reply. An error has been counted.
     pub(super) fn call_from_script(&mut self, request: &[&[u8]]) -> Outcome<Vec<u8>> {
-        let (command, caller, protocol) =
-            self.admit_from_script(request).inspect_err(|error| self.stats.count_error(error))?;
+        let has_codes = self.config.encodings.compat.has(feature::LUA_ERROR_CODES);
+        let admitted = self.admit_from_script(request).map_err(|error| {
+            self.stats.count_error(&error);
+            let cause = error.text().strip_prefix(b"ERR ").filter(|_| !has_codes);
+            cause.map_or_else(|| error.clone(), |cause| Error::quoting("@user_script: ", cause, ""))
+        });
+        let (command, caller, protocol) = admitted?;
         let mut reply = Reply::new(Vec::new(), protocol);
         self.call(caller, command, request, &mut reply, Origin::Script)?;
         Ok(reply.into_bytes())
     }
 
-    /// Why the user that called the running script may not run a request, if it may not.
-    pub(super) fn denial_to_script(&self, spec: &Spec, request: &[&[u8]]) -> Option<String> {
-        self.denial(self.scripting.running.as_ref()?.caller, spec, request)
+    /// Whether the user that called the running script may run a request.
+    pub(super) fn script_may_run(&self, spec: &Spec, request: &[&[u8]]) -> bool {
+        let caller = self.scripting.running.as_ref().map(|running| running.caller);
+        caller.and_then(|caller| self.denial(caller, spec, request)).is_none()
     }
 
     fn admit_from_script(
         &mut self,
         request: &[&[u8]],
     ) -> Outcome<(&'static table::Command, ClientKey, Protocol)> {
-        let command = table::lookup(request, self.config.absent_commands())
+        let command = self
+            .config
+            .commands()
+            .lookup(request)
             .map_err(|_| Error::new("ERR Unknown Redis command called from script"))?;
         let admitted = self.check_script_command(command, request);
         self.stats.commands[command.index].rejected += u64::from(admitted.is_err());
@@ -220,7 +231,7 @@ impl Engine {
     ) -> Outcome<(ClientKey, Protocol)> {
         const NOT_RUNNING: Error = Error::new("ERR No script is running");
         let (spec, running) = (&command.spec, self.scripting.running.as_ref().ok_or(NOT_RUNNING)?);
-        if !spec.takes(request.len(), self.config.encodings.compat.is_modern()) {
+        if !spec.takes(request.len()) {
             return Err(Error::new("ERR Wrong number of args calling Redis command from script"));
         } else if spec.is(NOSCRIPT) {
             return Err(Error::new("ERR This Redis command is not allowed from script"));

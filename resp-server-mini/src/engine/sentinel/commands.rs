@@ -8,33 +8,27 @@ use crate::engine::commands::prelude::*;
 use crate::engine::{Engine, Message, NodeId};
 use crate::glob;
 
-const FLAGS: Flags = ADMIN | SENTINEL_ONLY;
-
 pub(in crate::engine) const COMMANDS: &[Command] = &[
-    Command::new("sentinel|masters", 2, FLAGS, masters),
-    Command::new("sentinel|master", 3, FLAGS, |control, args| {
+    Command::new("sentinel|masters", masters),
+    Command::new("sentinel|master", |control, args| {
         describe(control, args, |shown, reply| shown.node(shown.service.primary, reply))
     }),
-    Command::new("sentinel|replicas", 3, FLAGS, replicas),
-    Command::new("sentinel|slaves", 3, FLAGS, replicas),
-    Command::new("sentinel|sentinels", 3, FLAGS, |control, args| {
+    Command::new("sentinel|replicas", replicas),
+    Command::new("sentinel|slaves", replicas),
+    Command::new("sentinel|sentinels", |control, args| {
         describe(control, args, |shown, reply| shown.list(&shown.service.peers, reply))
     }),
-    Command::new("sentinel|get-master-addr-by-name", 3, FLAGS, address_of_primary),
-    Command::new("sentinel|is-master-down-by-addr", 6, FLAGS, is_down),
-    Command::new("sentinel|ckquorum", 3, FLAGS, |control, args| {
-        describe(control, args, check_quorum)
-    }),
-    Command::new("sentinel|myid", 2, FLAGS, |control, _| {
-        control.reply.send(control.engine.run_id.as_str())
-    }),
-    Command::new("sentinel|failover", 3, FLAGS, failover),
-    Command::new("sentinel|monitor", 6, FLAGS, monitor),
-    Command::new("sentinel|remove", 3, FLAGS, remove),
-    Command::new("sentinel|reset", 3, FLAGS, reset),
-    Command::new("sentinel|set", -5, FLAGS, set),
+    Command::new("sentinel|get-master-addr-by-name", address_of_primary),
+    Command::new("sentinel|is-master-down-by-addr", is_down),
+    Command::new("sentinel|ckquorum", |control, args| describe(control, args, check_quorum)),
+    Command::new("sentinel|myid", |control, _| control.reply.send(control.engine.run_id.as_str())),
+    Command::new("sentinel|failover", failover),
+    Command::new("sentinel|monitor", monitor),
+    Command::new("sentinel|remove", remove),
+    Command::new("sentinel|reset", reset),
+    Command::new("sentinel|set", set),
     // A sentinel keeps what it knows across a restart by itself.
-    Command::new("sentinel|flushconfig", 2, FLAGS, |control, _| control.reply.ok()),
+    Command::new("sentinel|flushconfig", |control, _| control.reply.ok()),
 ];
 
 const NO_SERVICE: Error = Error::new("ERR No such master with that name");

@@ -12,15 +12,16 @@ use super::pubsub::Subscriptions;
 use super::tracking::Tracking;
 use super::waiters::Blocked;
 use super::watch::Watching;
-use crate::commands::spec::{Flags, MAY_WRITE, READONLY, Spec, WRITE};
+use crate::acl::Users;
 use crate::commands::{Error, Outcome};
-use crate::config::{Config, Users};
+use crate::config::Config;
 use crate::engine::NodeId;
 use crate::engine::commands::transaction::Transaction;
 use crate::engine::input::Input;
 use crate::engine::login::Login;
 use crate::engine::table::Command;
 use crate::fault::Damage;
+use crate::registry::{Flags, MAY_WRITE, READONLY, Spec, WRITE};
 
 /// Names a client until it disconnects. Keys are small, and are used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -148,6 +149,8 @@ pub(crate) struct Client {
     pub(crate) is_asking: bool,
     /// It has sent `READONLY`.
     pub(crate) reads_replica: bool,
+    /// It has sent Valkey's `CLIENT CAPA redirect`.
+    pub(crate) follows_redirects: bool,
 
     /// In Unix microseconds, as is `last_active`.
     pub(crate) connected_at: i64,
@@ -160,6 +163,12 @@ impl Client {
     #[inline]
     pub(crate) fn is_subscribed(&self) -> bool {
         !self.subscriptions.is_empty()
+    }
+
+    /// Its requests that have not run, and its replies that have not been sent.
+    pub(crate) fn buffered_bytes(&self) -> usize {
+        let queued = self.transaction.as_ref().map_or(0, |transaction| transaction.bytes);
+        self.input.len() + queued + self.output.unsent()
     }
 
     /// Whether its silence is the server's doing, or is to be expected of it.
@@ -243,6 +252,7 @@ impl Clients {
             write_offset: 0,
             is_asking: false,
             reads_replica: false,
+            follows_redirects: false,
             is_unfaulted: false,
             is_past_handshake: false,
             connected_at: now,

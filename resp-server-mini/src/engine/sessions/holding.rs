@@ -7,8 +7,8 @@ use std::mem;
 
 use super::client::Activity;
 use super::{ClientKey, Sessions};
-use crate::commands::spec::{CONTROL, MAY_WRITE, WRITE};
 use crate::engine::table::Command;
+use crate::registry::{CONTROL, MAY_WRITE, WRITE};
 
 /// The end of a stall that the clock never reaches. Such a client is sent nothing more.
 pub(crate) const FOR_EVER: i64 = i64::MAX;

@@ -54,6 +54,7 @@ pub(crate) struct Sessions {
 pub(super) struct Traffic {
     pub(super) connections: u64,
     pub(super) rejected_connections: u64,
+    pub(super) evicted_clients: u64,
     pub(super) input_limit_disconnections: u64,
     pub(super) output_limit_disconnections: u64,
     pub(super) input_bytes: u64,
@@ -90,6 +91,26 @@ impl Sessions {
                 self.close(key);
             }
             self.enforce_output_limit(key);
+        }
+    }
+
+    /// Closes the clients whose buffers are largest, until those of all fit into `limit` bytes.
+    pub(crate) fn evict_clients(&mut self, limit: usize) {
+        /// Redis takes a smaller limit for this one, so that a typo does not shut everybody out.
+        const LEAST_LIMIT: usize = 128 << 10;
+        if limit == 0 {
+            return;
+        }
+        let mut keys = self.clients.keys();
+        keys.retain(|&key| !self.clients[key].is_replica() && !self.clients[key].is_primary);
+        keys.sort_by_key(|&key| std::cmp::Reverse(self.clients[key].buffered_bytes()));
+        let mut total: usize = keys.iter().map(|&key| self.clients[key].buffered_bytes()).sum();
+        for key in keys {
+            if total > limit.max(LEAST_LIMIT) && !self.clients[key].no_evict {
+                total -= self.clients[key].buffered_bytes();
+                self.traffic.evicted_clients += 1;
+                self.close(key);
+            }
         }
     }
 

@@ -5,9 +5,12 @@ use std::fmt::Write;
 use resp_codec::Quoted;
 
 use super::{ClientKey, Sessions};
-use crate::commands::spec::{ADMIN, Spec};
 use crate::engine::dispatch::Origin;
 use crate::engine::table::Command;
+use crate::registry::{ADMIN, Spec};
+
+const SECRET_SETTINGS: [&str; 5] =
+    ["requirepass", "masterauth", "primaryauth", "tls-key-file-pass", "tls-client-key-file-pass"];
 
 /// A request with its secrets hidden.
 pub(crate) fn redacted<'a>(spec: &Spec, request: &'a [&'a [u8]]) -> impl Iterator<Item = &'a [u8]> {
@@ -20,7 +23,7 @@ pub(crate) fn redacted<'a>(spec: &Spec, request: &'a [&'a [u8]]) -> impl Iterato
             "auth" => place > 0,
             "hello" => follows(place, 1, "auth") || follows(place, 2, "auth"),
             "acl|setuser" | "acl|getuser" | "acl|deluser" => place > 1,
-            "config|set" => follows(place, 1, "requirepass") || follows(place, 1, "masterauth"),
+            "config|set" => SECRET_SETTINGS.iter().any(|name| follows(place, 1, name)),
             "sentinel|set" => follows(place, 1, "auth-pass"),
             "migrate" => {
                 follows(place, 1, "auth")

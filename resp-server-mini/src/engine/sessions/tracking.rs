@@ -8,8 +8,8 @@ use std::mem;
 use resp_codec::Protocol;
 
 use super::{ClientKey, Sessions};
-use crate::commands::spec::{Group, READONLY};
 use crate::engine::table::Command;
+use crate::registry::{Group, READONLY};
 
 /// One client's options of `CLIENT TRACKING`.
 #[derive(Default)]
@@ -89,7 +89,7 @@ impl Sessions {
             Mode::OptOut => !tracking.has_exception,
             Mode::Broadcast => false,
         });
-        if is_tracked && command.spec.is(READONLY) && command.group != Group::Scripting {
+        if is_tracked && command.spec.is(READONLY) && command.spec.group != Group::Scripting {
             for name in command.spec.keys_of(request) {
                 self.trackers.readers.entry(name.to_vec()).or_default().insert(client.id);
             }

@@ -44,6 +44,8 @@ pub(crate) struct Waiters {
     /// By time and ticket.
     pub(crate) alarms: BTreeMap<(i64, u64), ClientKey>,
     pub(crate) ready: VecDeque<(usize, Vec<u8>)>,
+    /// The key whose line is being served.
+    pub(crate) serving: Vec<u8>,
     /// Those that wait for replicas or for the disk, by ticket.
     pub(crate) for_acks: BTreeMap<u64, ClientKey>,
     last_ticket: u64,

@@ -11,6 +11,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
+use crate::structures::heap::Samples;
 use std::fmt;
 use std::hash::{BuildHasher, Hasher};
 
@@ -247,9 +248,9 @@ impl<T: Keyed> Dict<T> {
     }
 
     /// The size of the tables and chains, without what the items point to. It takes O(size).
-    pub(crate) fn heap_bytes(&self) -> usize {
+    pub(crate) fn heap_bytes(&self, samples: Samples) -> usize {
         let (old, new) = self.tables.sizes();
-        let overflow: usize = self.tables.chains().map(Bucket::overflow).sum();
+        let overflow = samples.total(old + new, self.tables.chains().map(Bucket::overflow));
         (old + new + overflow) * size_of::<Bucket<T>>()
     }
 

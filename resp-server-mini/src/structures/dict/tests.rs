@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
+use crate::structures::heap::Samples;
 use crate::structures::heap::{Boxed, Meter};
 
 #[derive(Clone)]
@@ -40,7 +41,7 @@ fn it_agrees_with_a_map_while_it_grows_and_shrinks() {
                 assert_eq!(dict.remove(&key.to_le_bytes()).map(value), model.remove(&key));
             }
             dict.check();
-            assert_eq!(meter.bytes(), dict.heap_bytes() + 8 * model.len());
+            assert_eq!(meter.bytes(), dict.heap_bytes(Samples::ALL) + 8 * model.len());
             let (old, new) = dict.tables.sizes();
             grew |= new > old;
             shrank |= 0 < new && new < old;
@@ -63,7 +64,7 @@ fn a_chain_of_many_buckets_keeps_its_items() {
         dict.check();
         assert_eq!(dict.remove(&key.to_le_bytes()).map(|item| item.0.1), Some(key));
     }
-    assert_eq!(dict.heap_bytes(), 0);
+    assert_eq!(dict.heap_bytes(Samples::ALL), 0);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod tests;
 use super::element::Element;
 use super::linked_list::{Cursor, End, LinkedList};
 use super::packed::{Format, Packed};
+use crate::structures::heap::Samples;
 
 /// The most bytes in a node whose limit is a count.
 const COUNTED_NODE_BYTES: usize = 8192;
@@ -201,8 +202,9 @@ impl Quicklist {
         removed
     }
 
-    pub(crate) fn heap_bytes(&self) -> usize {
-        self.nodes.heap_bytes() + self.nodes.iter().map(Packed::heap_bytes).sum::<usize>()
+    pub(crate) fn heap_bytes(&self, samples: Samples) -> usize {
+        self.nodes.heap_bytes()
+            + samples.total(self.nodes.len(), self.nodes.iter().map(Packed::heap_bytes))
     }
 
     /// Panics unless the nodes are valid, within the limit, and add up to the length.

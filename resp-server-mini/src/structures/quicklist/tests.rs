@@ -1,5 +1,6 @@
 use super::*;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 
 fn text(rng: &mut fastrand::Rng) -> Vec<u8> {
     match rng.u8(..40) {
@@ -58,7 +59,10 @@ fn edits_agree_with_a_vec() {
                 let index = rng.usize(..model.len() + 2);
                 assert!(list.iter().rev().eq(elements().rev()));
                 assert!(list.iter_from(index).eq(elements().skip(index)));
-                assert_eq!((list.len(), meter.bytes()), (model.len(), list.heap_bytes()));
+                assert_eq!(
+                    (list.len(), meter.bytes()),
+                    (model.len(), list.heap_bytes(Samples::ALL))
+                );
             }
         }
     }

@@ -24,6 +24,7 @@ use std::{fmt, iter};
 use self::node::{Link, Node};
 use super::dict::{Dict, Keyed, Prefetcher};
 use super::heap;
+use crate::structures::heap::Samples;
 
 const MAX_HEIGHT: usize = 32;
 
@@ -145,9 +146,12 @@ impl Skiplist {
     }
 
     /// It takes O(n).
-    pub(crate) fn heap_bytes(&self) -> usize {
-        let nodes = iter::successors(Some(self.head), |node| node.next());
-        self.dict.heap_bytes() + nodes.map(|node| heap::footprint(node.size())).sum::<usize>()
+    pub(crate) fn heap_bytes(&self, samples: Samples) -> usize {
+        let sizes = iter::successors(self.head.next(), |node| node.next())
+            .map(|node| heap::footprint(node.size()));
+        heap::footprint(self.head.size())
+            + self.dict.heap_bytes(samples)
+            + samples.total(self.len(), sizes)
     }
 
     fn random_height(&mut self) -> u8 {

@@ -1,5 +1,6 @@
 use super::*;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 
 type Model = Vec<(f64, Vec<u8>)>;
 
@@ -52,7 +53,7 @@ fn it_agrees_with_a_sorted_vec() {
             }
 
             list.check();
-            assert_eq!(meter.bytes(), list.heap_bytes());
+            assert_eq!(meter.bytes(), list.heap_bytes(Samples::ALL));
             assert_eq!(listed(&list, 0..list.len(), false), model);
             let ranks = start.min(model.len())..rng.usize(start.min(model.len())..=model.len());
             assert!(listed(&list, ranks.clone(), true).iter().eq(model[ranks].iter().rev()));
@@ -76,7 +77,7 @@ fn heights_follow_from_the_seed_and_thin_out_by_four() {
 #[test]
 fn a_sixteen_byte_member_costs_under_64_bytes() {
     let list = filled(3, 5000);
-    assert!(list.heap_bytes() < 5000 * 64, "{}", list.heap_bytes());
+    assert!(list.heap_bytes(Samples::ALL) < 5000 * 64, "{}", list.heap_bytes(Samples::ALL));
 }
 
 #[test]

@@ -5,10 +5,12 @@
 //! around its centre and measures the distance to what it finds there.
 
 mod grid;
+mod polygon;
 
 use std::ops::Bound;
 
 use self::grid::{Axis, Cell, LATITUDES, LONGITUDES, MAX_DEPTH};
+pub(crate) use self::polygon::Polygon;
 use super::sorted_set::SortedSet;
 use crate::structures::element::Element;
 
@@ -71,13 +73,14 @@ fn radians(degrees: f64) -> f64 {
 }
 
 /// In metres.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Shape {
     Circle { radius: f64 },
     Box { width: f64, height: f64 },
+    Polygon(Polygon),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Area {
     pub(crate) centre: Point,
     pub(crate) shape: Shape,
@@ -103,10 +106,11 @@ impl Area {
         })
     }
 
-    fn distance_inside(self, point: Point) -> Option<f64> {
+    fn distance_inside(&self, point: Point) -> Option<f64> {
         let distance = self.centre.distance(point);
         let is_outside = match self.shape {
             Shape::Circle { radius } => distance > radius,
+            Shape::Polygon(ref polygon) => !polygon.contains(point),
             Shape::Box { width, height } => {
                 let level = Point { latitude: point.latitude, ..self.centre };
                 level.distance(self.centre) > height / 2.0 || point.distance(level) > width / 2.0
@@ -115,13 +119,23 @@ impl Area {
         (!is_outside).then_some(distance)
     }
 
-    /// The cell of the centre, and those of its eight neighbours that the area may reach into.
-    fn cells(self) -> Vec<Cell> {
+    /// The south-west and north-east corners of its bounds, and the metres to its farthest point.
+    fn extent(&self) -> ([Point; 2], f64) {
         let (half_width, half_height, reach) = match self.shape {
             Shape::Circle { radius } => (radius, radius, radius),
             Shape::Box { width, height } => {
                 let (across, along) = (width / 2.0, height / 2.0);
                 (across, along, (across * across + along * along).sqrt())
+            }
+            Shape::Polygon(ref polygon) => {
+                let [low, high] = polygon.bounds();
+                let mixed =
+                    [(low, high), (high, low)].map(|(a, b)| Point { latitude: b.latitude, ..a });
+                let corners = [low, high].into_iter().chain(mixed);
+                return (
+                    [low, high],
+                    corners.map(|it| self.centre.distance(it)).fold(0.0, f64::max),
+                );
             }
         };
         let Point { longitude, latitude } = self.centre;
@@ -129,10 +143,20 @@ impl Area {
         // A metre spans the most degrees at the edge that is nearer the pole.
         let poleward = if latitude < 0.0 { latitude - along } else { latitude + along };
         let across = half_width / EARTH_RADIUS / radians(poleward).cos() / RADIANS_PER_DEGREE;
-        let (west, east) = (longitude - across, longitude + across);
-        let (south, north) = (latitude - along, latitude + along);
+        let low = Point { longitude: longitude - across, latitude: latitude - along };
+        ([low, Point { longitude: longitude + across, latitude: latitude + along }], reach)
+    }
 
-        let mut home = Cell::around(self.centre, depth_for(reach, latitude));
+    /// The cell of the centre, and those of its eight neighbours that the area may reach into.
+    fn cells(&self) -> Vec<Cell> {
+        let (
+            [
+                Point { longitude: west, latitude: south },
+                Point { longitude: east, latitude: north },
+            ],
+            reach,
+        ) = self.extent();
+        let mut home = Cell::around(self.centre, depth_for(reach, self.centre.latitude));
         let (lowest, highest) = (home.moved(-1, -1).corners().0, home.moved(1, 1).corners().1);
         let overflows = highest.latitude < north
             || lowest.latitude > south

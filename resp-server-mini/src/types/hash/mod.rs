@@ -13,10 +13,12 @@ use either::Either;
 
 use self::table::Table;
 use super::{Collection, Encodings};
+use crate::compat::feature;
 use crate::structures::dict::Keyed;
 use crate::structures::element::Element;
 use crate::structures::field::Field;
 use crate::structures::heap::Boxed;
+use crate::structures::heap::Samples;
 use crate::structures::packed::Packed;
 
 const NO_DEADLINE: Element<'_> = Element::Int(0);
@@ -74,7 +76,7 @@ impl Hash {
             hash.make_room([&*name, &*value], encodings);
             hash.set(&name, &value, encodings).then_some(())?;
             if deadline.is_some() {
-                hash.set_deadline(&name, deadline);
+                hash.set_deadline(&name, deadline, encodings);
             }
         }
         Some(hash)
@@ -133,7 +135,8 @@ impl Hash {
         let (count, bytes, longest) = texts.into_iter().fold((0, 0, 0), |sums, text| {
             (sums.0 + 1, sums.1 + text.len(), text.len().max(sums.2))
         });
-        let are_many = count / 2 > encodings.hash_max_entries && encodings.compat.is_modern();
+        let are_many =
+            count / 2 > encodings.hash_max_entries && encodings.compat.has(feature::LISTPACKS);
         if are_many || longest > encodings.hash_max_value || !packed.can_grow(bytes) {
             self.become_table(encodings);
         }
@@ -169,9 +172,11 @@ impl Hash {
         packed.find(name, stride).map(|at| packed.remove(at, stride)).is_some()
     }
 
-    /// Takes an encoding that has room for deadlines.
-    pub(crate) fn allow_deadlines(&mut self) {
-        if let Self::Pairs(packed) = self {
+    /// Takes the packed encoding that has room for deadlines, if the profile has that.
+    pub(crate) fn allow_deadlines(&mut self, encodings: &Encodings) {
+        if let Self::Pairs(packed) = self
+            && encodings.compat.has(feature::PACKED_FIELD_EXPIRY)
+        {
             let triples =
                 packed.iter().groups().flat_map(|[name, value]| [name, value, NO_DEADLINE]);
             *self = Self::Triples(Packed::from_elements(packed.format(), triples));
@@ -179,9 +184,17 @@ impl Hash {
     }
 
     /// Sets or clears the deadline of a field, if there is that field.
-    pub(crate) fn set_deadline(&mut self, name: &[u8], deadline: Option<i64>) {
+    pub(crate) fn set_deadline(
+        &mut self,
+        name: &[u8],
+        deadline: Option<i64>,
+        encodings: &Encodings,
+    ) {
         if deadline.is_some() {
-            self.allow_deadlines();
+            self.allow_deadlines(encodings);
+        }
+        if deadline.is_some() && matches!(self, Self::Pairs(_)) {
+            self.become_table(encodings);
         }
         match self {
             Self::Pairs(_) => {}
@@ -283,10 +296,10 @@ impl Collection for Hash {
         }
     }
 
-    fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self, samples: Samples) -> usize {
         match self {
             Self::Pairs(packed) | Self::Triples(packed) => packed.heap_bytes(),
-            Self::Table(table) => Boxed::<Table>::FOOTPRINT + table.heap_bytes(),
+            Self::Table(table) => Boxed::<Table>::FOOTPRINT + table.heap_bytes(samples),
         }
     }
 

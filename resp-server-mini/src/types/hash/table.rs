@@ -3,6 +3,7 @@
 use crate::structures::deadlines::{Deadlines, Mark};
 use crate::structures::dict::{Dict, Keyed};
 use crate::structures::field::Field;
+use crate::structures::heap::Samples;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Table {
@@ -66,9 +67,9 @@ impl Table {
         self.deadlines.first().map(|mark| mark.deadline)
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
-        let fields: usize = self.fields.iter().map(Field::heap_bytes).sum();
-        fields + self.fields.heap_bytes() + self.deadlines.heap_bytes()
+    pub(super) fn heap_bytes(&self, samples: Samples) -> usize {
+        let fields = samples.total(self.fields.len(), self.fields.iter().map(Field::heap_bytes));
+        fields + self.fields.heap_bytes(samples) + self.deadlines.heap_bytes()
     }
 
     /// Panics unless the index has exactly the fields' deadlines.

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 
 #[test]
 fn a_small_hash_is_one_block() {
@@ -33,7 +34,7 @@ fn fields_and_deadlines_agree_with_a_map() {
                 5 => assert_eq!(hash.remove(&name), model.remove(&name).is_some()),
                 6..9 => {
                     let deadline = (rng.u8(..4) > 0).then(|| now / 8 * 8 + 8 * rng.i64(1..9));
-                    hash.set_deadline(&name, deadline);
+                    hash.set_deadline(&name, deadline, &encodings);
                     model.entry(name).and_modify(|field| field.1 = deadline);
                 }
                 _ => {
@@ -45,7 +46,7 @@ fn fields_and_deadlines_agree_with_a_map() {
                 }
             }
             hash.check();
-            assert_eq!((hash.len(), hash.heap_bytes()), (model.len(), meter.bytes()));
+            assert_eq!((hash.len(), hash.heap_bytes(Samples::ALL)), (model.len(), meter.bytes()));
             assert_eq!(hash.next_deadline(), model.values().filter_map(|field| field.1).min());
             for (name, (value, deadline)) in &model {
                 let found = hash.get(name).unwrap();

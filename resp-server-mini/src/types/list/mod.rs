@@ -7,8 +7,10 @@ mod tests;
 use either::Either;
 
 use super::{Collection, Encodings};
+use crate::compat::feature;
 use crate::structures::element::Element;
 use crate::structures::heap::Boxed;
+use crate::structures::heap::Samples;
 pub(crate) use crate::structures::linked_list::End;
 use crate::structures::packed::Packed;
 use crate::structures::quicklist::{Limit, Quicklist};
@@ -174,7 +176,7 @@ impl List {
 
     fn pack_within(&mut self, limit: Limit, encodings: &Encodings) {
         if let Self::Quick(quick) = self
-            && encodings.compat.is_modern()
+            && encodings.compat.has(feature::LISTPACKS)
             && quick.nodes().len() == 1
             && quick.nodes().iter().all(|node| limit.allows(node.len(), node.as_bytes().len()))
             && let Some(node) = quick.pop_node()
@@ -186,7 +188,7 @@ impl List {
 
 impl Collection for List {
     fn new(encodings: &Encodings) -> Self {
-        if encodings.compat.is_modern() {
+        if encodings.compat.has(feature::LISTPACKS) {
             Self::Packed(Packed::new(encodings.format()))
         } else {
             Self::from_nodes([], encodings)
@@ -208,10 +210,10 @@ impl Collection for List {
         }
     }
 
-    fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self, samples: Samples) -> usize {
         match self {
             Self::Packed(packed) => packed.heap_bytes(),
-            Self::Quick(quick) => Boxed::<Quicklist>::FOOTPRINT + quick.heap_bytes(),
+            Self::Quick(quick) => Boxed::<Quicklist>::FOOTPRINT + quick.heap_bytes(samples),
         }
     }
 

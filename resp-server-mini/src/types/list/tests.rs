@@ -1,6 +1,8 @@
 use super::*;
 use crate::Compat;
+use crate::compat::feature;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 use crate::structures::packed::Format;
 
 #[test]
@@ -16,7 +18,7 @@ fn a_list_is_packed_again_at_half_a_node() {
             list.trim(End::Tail, 1, &encodings);
         }
         list.check();
-        assert_eq!(meter.bytes(), list.heap_bytes());
+        assert_eq!(meter.bytes(), list.heap_bytes(Samples::ALL));
         seen.push(&list.encoding()[..1]);
     }
     assert_eq!(seen.concat(), "llllqqqll");
@@ -72,9 +74,9 @@ fn it_agrees_with_a_vec_through_every_encoding() {
             }
             list.check();
             assert!(list.iter(End::Head).eq(model.iter().map(|text| Element::Bytes(text))));
-            assert_eq!((list.len(), meter.bytes()), (model.len(), list.heap_bytes()));
+            assert_eq!((list.len(), meter.bytes()), (model.len(), list.heap_bytes(Samples::ALL)));
             conversions += usize::from(list.encoding() != encoding);
         }
-        assert_eq!(conversions > 0, compat.is_modern());
+        assert_eq!(conversions > 0, compat.has(feature::LISTPACKS));
     }
 }

@@ -10,9 +10,11 @@ use either::Either;
 
 pub(crate) use self::algebra::{common, difference, intersection, union};
 use super::{Collection, Encodings};
+use crate::compat::feature;
 use crate::structures::dict::{Dict, Keyed};
 use crate::structures::element::Element;
 use crate::structures::heap::Boxed;
+use crate::structures::heap::Samples;
 use crate::structures::intset::Intset;
 use crate::structures::member::Member;
 use crate::structures::packed::{Format, Packed};
@@ -28,7 +30,9 @@ impl Set {
     /// An empty set, in the encoding that suits `count` members like `first`.
     pub(crate) fn expecting(first: Element<'_>, count: usize, encodings: &Encodings) -> Self {
         match first.as_int() {
-            Some(_) if count <= max_ints(encodings) || !encodings.compat.is_modern() => {
+            Some(_)
+                if count <= max_ints(encodings) || !encodings.compat.has(feature::LISTPACKS) =>
+            {
                 Self::new(encodings)
             }
             _ if count <= max_packed(encodings) => Self::Packed(Packed::new(Format::Listpack)),
@@ -51,7 +55,7 @@ impl Set {
     /// Converts now if `count` members that are about to be added could not fit by themselves.
     pub(crate) fn reserve(&mut self, count: usize, encodings: &Encodings) {
         let room = match self {
-            Self::Ints(_) if encodings.compat.is_modern() => max_ints(encodings),
+            Self::Ints(_) if encodings.compat.has(feature::LISTPACKS) => max_ints(encodings),
             Self::Packed(_) => max_packed(encodings),
             _ => return,
         };
@@ -160,7 +164,7 @@ impl Set {
         }
         // So few stay that Redis builds a new set of them, which may be compact again.
         let mut rest = match self {
-            Self::Table(_) | Self::Packed(_) if encodings.compat.is_modern() => {
+            Self::Table(_) | Self::Packed(_) if encodings.compat.has(feature::LISTPACKS) => {
                 Self::Packed(Packed::new(Format::Listpack))
             }
             _ => Self::new(encodings),
@@ -189,7 +193,7 @@ fn max_ints(encodings: &Encodings) -> usize {
 }
 
 fn max_packed(encodings: &Encodings) -> usize {
-    if encodings.compat.is_modern() { encodings.set_max_entries } else { 0 }
+    if encodings.compat.has(feature::LISTPACKS) { encodings.set_max_entries } else { 0 }
 }
 
 fn has_room(packed: &Packed, member: &[u8], encodings: &Encodings) -> bool {
@@ -227,13 +231,13 @@ impl Collection for Set {
         }
     }
 
-    fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self, samples: Samples) -> usize {
         match self {
             Self::Ints(ints) => ints.heap_bytes(),
             Self::Packed(packed) => packed.heap_bytes(),
             Self::Table(table) => {
-                let members: usize = table.iter().map(Member::heap_bytes).sum();
-                Boxed::<Dict<Member>>::FOOTPRINT + table.heap_bytes() + members
+                let members = samples.total(table.len(), table.iter().map(Member::heap_bytes));
+                Boxed::<Dict<Member>>::FOOTPRINT + table.heap_bytes(samples) + members
             }
         }
     }

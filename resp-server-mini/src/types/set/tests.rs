@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use super::*;
 use crate::Compat;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 
 #[test]
 fn it_agrees_with_a_set_through_every_encoding() {
@@ -36,7 +37,7 @@ fn it_agrees_with_a_set_through_every_encoding() {
                 }
                 set.check();
                 assert_eq!(set.iter().map(Element::to_vec).collect::<BTreeSet<_>>(), model);
-                assert_eq!((set.len(), set.heap_bytes()), (model.len(), meter.bytes()));
+                assert_eq!((set.len(), set.heap_bytes(Samples::ALL)), (model.len(), meter.bytes()));
                 seen.insert(set.encoding());
             }
         }

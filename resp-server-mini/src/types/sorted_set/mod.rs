@@ -15,8 +15,10 @@ use either::Either;
 
 pub(crate) use self::algebra::{Aggregate, Input, common, difference, intersection, union};
 use super::{Collection, Encodings};
+use crate::compat::feature;
 use crate::structures::element::Element;
 use crate::structures::heap::Boxed;
+use crate::structures::heap::Samples;
 use crate::structures::packed::Packed;
 use crate::structures::skiplist::Skiplist;
 
@@ -58,11 +60,18 @@ impl SortedSet {
         Self::Skiplist(Boxed::new(list))
     }
 
-    /// Converts now if `count` members that are about to be added could not fit by themselves.
+    /// Converts now if members of these lengths, about to be added, could not fit by themselves.
     #[inline]
-    pub(crate) fn reserve(&mut self, count: usize, encodings: &Encodings) {
-        let is_too_many = count > encodings.zset_max_entries && encodings.compat.is_modern();
-        if is_too_many {
+    pub(crate) fn reserve(
+        &mut self,
+        mut lens: impl ExactSizeIterator<Item = usize>,
+        encodings: &Encodings,
+    ) {
+        let is_too_many =
+            lens.len() > encodings.zset_max_entries && encodings.compat.has(feature::LISTPACKS);
+        let is_too_long = encodings.compat.has(feature::LONG_MEMBERS_FIRST)
+            && lens.any(|len| len > encodings.zset_max_value);
+        if is_too_many || is_too_long {
             self.convert_to_skiplist(encodings);
         }
     }
@@ -241,10 +250,10 @@ impl Collection for SortedSet {
         }
     }
 
-    fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self, samples: Samples) -> usize {
         match self {
             Self::Packed(pairs) => pairs.heap_bytes(),
-            Self::Skiplist(list) => Boxed::<Skiplist>::FOOTPRINT + list.heap_bytes(),
+            Self::Skiplist(list) => Boxed::<Skiplist>::FOOTPRINT + list.heap_bytes(samples),
         }
     }
 

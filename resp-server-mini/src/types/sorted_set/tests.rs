@@ -4,6 +4,7 @@ use std::ops::RangeBounds;
 use super::*;
 use crate::Compat;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 
 fn owned<'a>(scored: impl Iterator<Item = Scored<'a>>) -> Vec<(f64, Vec<u8>)> {
     scored.map(|(member, score)| (score, member.to_vec())).collect()
@@ -45,7 +46,7 @@ fn it_agrees_with_a_sorted_vec_through_every_encoding() {
             }
             set.check();
             assert_eq!(owned(set.iter()), model);
-            assert_eq!(set.heap_bytes(), meter.bytes());
+            assert_eq!(set.heap_bytes(Samples::ALL), meter.bytes());
             seen.insert(set.encoding());
         }
     }

@@ -8,6 +8,7 @@ use either::Either;
 
 use super::node::{Entry, Node, Pair};
 use super::{Corrupt, Id};
+use crate::structures::heap::Samples;
 use crate::structures::radix::{Order, Radix};
 use crate::types::Encodings;
 
@@ -250,9 +251,9 @@ impl Log {
         Ok(())
     }
 
-    pub(super) fn heap_bytes(&self) -> usize {
+    pub(super) fn heap_bytes(&self, samples: Samples) -> usize {
         let nodes = self.nodes.iter().map(|(_, node)| node.packed().heap_bytes());
-        self.nodes.heap_bytes() + nodes.sum::<usize>()
+        self.nodes.heap_bytes() + samples.total(self.nodes.len(), nodes)
     }
 
     #[cfg(any(test, feature = "internals"))]

@@ -19,6 +19,7 @@ pub(crate) use self::progress::Progress;
 pub(crate) use self::receipts::{Receipts, Retention};
 use super::{Collection, Encodings};
 use crate::structures::heap::Boxed;
+use crate::structures::heap::Samples;
 use crate::structures::roster::Roster;
 
 /// Derefs to its parts.
@@ -134,9 +135,12 @@ impl Collection for Stream {
         "stream"
     }
 
-    fn heap_bytes(&self) -> usize {
+    fn heap_bytes(&self, samples: Samples) -> usize {
         let groups = self.groups.heap_bytes(Group::heap_bytes);
-        Boxed::<Parts>::FOOTPRINT + self.log.heap_bytes() + groups + self.receipts.heap_bytes()
+        Boxed::<Parts>::FOOTPRINT
+            + self.log.heap_bytes(samples)
+            + groups
+            + self.receipts.heap_bytes()
     }
 
     #[cfg(any(test, feature = "internals"))]

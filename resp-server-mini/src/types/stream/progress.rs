@@ -3,6 +3,8 @@
 //! Both are counts of entries that may be gone, so a deletion in the middle can make them unknown.
 
 use super::{History, Id, Log};
+use crate::Compat;
+use crate::compat::feature;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Progress {
@@ -24,14 +26,15 @@ impl Progress {
     }
 
     /// How many entries are still to be delivered.
-    pub(crate) fn lag(&self, log: &Log) -> Option<i64> {
+    pub(crate) fn lag(&self, log: &Log, compat: Compat) -> Option<i64> {
         let History { max_deleted_id, entries_added, .. } = log.history;
-        if entries_added == 0 || log.len() == 0 {
+        let knows_trimming = compat.has(feature::LAG_AFTER_TRIMMING);
+        if entries_added == 0 || (knows_trimming && log.len() == 0) {
             return Some(0);
-        } else if self.last_id.max(max_deleted_id) < log.first_id() {
+        } else if knows_trimming && self.last_id.max(max_deleted_id) < log.first_id() {
             return Some(log.len() as i64);
         }
-        let read = self.entries_read.filter(|_| !log.has_gap_from(self.last_id));
+        let read = self.entries_read.filter(|_| log.len() == 0 || !log.has_gap_from(self.last_id));
         Some(entries_added.wrapping_sub(read.or_else(|| log.added_up_to(self.last_id))?))
     }
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::structures::heap::Meter;
+use crate::structures::heap::Samples;
 use crate::structures::radix::Order;
 
 /// Near others, so that IDs meet, and with a `seq` that is often below that of a node's base.
@@ -18,7 +19,7 @@ fn random_fields(rng: &mut Rng) -> Vec<Pair<'static>> {
 
 fn check(stream: &Stream, meter: &Meter) {
     stream.check();
-    assert_eq!(meter.bytes(), stream.heap_bytes());
+    assert_eq!(meter.bytes(), stream.heap_bytes(Samples::ALL));
 }
 
 #[test]

@@ -9,6 +9,8 @@ const FAR: i64 = 32_503_680_000_000;
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Dialect {
     Redis6,
+    Redis7_2,
+    Redis7_4,
     Valkey9,
     Redis8,
 }
@@ -63,17 +65,17 @@ pub fn add_samples(connection: &mut Connection, dialect: Dialect) {
         XDEL stream 2-0
         XGROUP CREATE stream-empty group $ MKSTREAM"#
     );
-    let since_7 = format!(
-        r##"HSET fields-packed a 1 b 2 c 3
+    let since_7_4 = format!(
+        "HSET fields-packed a 1 b 2 c 3
         HPEXPIREAT fields-packed {FAR} FIELDS 1 c
         HPEXPIREAT fields-packed {later} FIELDS 1 a
         HSET fields-table a 1 b 2 c {long}
         HPEXPIREAT fields-table {FAR} FIELDS 1 c
-        HPEXPIREAT fields-table {later} FIELDS 1 a
-        FUNCTION LOAD "#!lua name=one\nredis.register_function('one', function() return 1 end)"
-        FUNCTION LOAD "#!lua name=two\nredis.register_function('two', function() return 2 end)""##,
+        HPEXPIREAT fields-table {later} FIELDS 1 a",
         later = FAR + 12_345,
     );
+    let since_7 = r##"FUNCTION LOAD "#!lua name=one\nredis.register_function('one', function() return 1 end)"
+        FUNCTION LOAD "#!lua name=two\nredis.register_function('two', function() return 2 end)""##;
     let since_8 = format!(
         "XNACK stream workers FAIL IDS 1 3-0
         XNACK stream workers FATAL IDS 1 1-1
@@ -85,8 +87,11 @@ pub fn add_samples(connection: &mut Connection, dialect: Dialect) {
         XADD receipts IDMP 7 8 * a 3"
     );
     run(connection, &everywhere);
-    if dialect >= Dialect::Valkey9 {
-        run(connection, &since_7);
+    if dialect >= Dialect::Redis7_2 {
+        run(connection, since_7);
+    }
+    if dialect >= Dialect::Redis7_4 {
+        run(connection, &since_7_4);
     }
     if dialect == Dialect::Redis8 {
         run(connection, &since_8);

@@ -129,6 +129,26 @@ fn redis_6_reads_what_it_writes_under_compat_6() {
     check_is_read_by(Kind::Redis6, Compat::Redis6_2, Dialect::Redis6);
 }
 
+const LATER_PROFILES: [(Kind, Compat, Dialect); 3] = [
+    (Kind::Redis7_2, Compat::Redis7_2, Dialect::Redis7_2),
+    (Kind::Redis7_4, Compat::Redis7_4, Dialect::Redis7_4),
+    (Kind::Valkey9, Compat::Valkey9_1, Dialect::Valkey9),
+];
+
+#[test]
+fn redis_7_and_valkey_read_what_their_profiles_write() {
+    LATER_PROFILES
+        .into_iter()
+        .for_each(|(kind, compat, dialect)| check_is_read_by(kind, compat, dialect));
+}
+
+#[test]
+fn the_profiles_of_redis_7_and_valkey_read_what_those_write() {
+    for (kind, compat, dialect) in LATER_PROFILES {
+        check_reads_like(kind, dialect, kind, compat);
+    }
+}
+
 #[test]
 fn redis_8_and_valkey_9_read_what_it_writes_under_compat_6() {
     let (_server, mut source, dump) = ours_filled(Compat::Redis6_2, Dialect::Redis6);
@@ -151,15 +171,23 @@ fn under_compat_6_it_reads_a_later_file_unless_that_has_what_redis_6_lacks() {
 
     let library = r##""#!lua name=l\nredis.register_function('f', function() end)""##;
     let cases = [
-        ("HEXPIRE hash-packed 1000 FIELDS 1 a", "DEL hash-packed", "fields have deadlines"),
-        ("XNACK stream workers FAIL IDS 1 3-0", "DEL stream", "released entries"),
-        (&format!("FUNCTION LOAD {library}"), "FUNCTION FLUSH", "function libraries"),
+        (
+            "HEXPIRE hash-packed 1000 FIELDS 1 a",
+            "DEL hash-packed",
+            "deadlines, which Redis lacks before 7.4",
+        ),
+        ("XNACK stream workers FAIL IDS 1 3-0", "DEL stream", "entries, which only Redis 8.8 has"),
+        (
+            &format!("FUNCTION LOAD {library}"),
+            "FUNCTION FLUSH",
+            "function libraries, which Redis 6.2 lacks",
+        ),
     ];
     for (add, remove, what) in cases {
         source.ask(add);
         source.ok("SAVE");
         let error = server.load_dump(&path).unwrap_err().to_string();
-        assert!(error.ends_with(&format!("{what}, which Redis 6.2 lacks")), "{error}");
+        assert!(error.ends_with(what), "{error}");
         source.ask(remove);
     }
 }

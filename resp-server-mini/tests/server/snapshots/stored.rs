@@ -12,8 +12,13 @@ use resp_server_mini::{Compat, Server};
 use super::contents::Contents;
 use crate::support::{Connection, connect};
 
-const FILES: [(&str, Compat, Kind); 2] =
-    [("version-14", Compat::Redis8_8, Kind::Redis8), ("version-9", Compat::Redis6_2, Kind::Redis6)];
+const FILES: [(&str, Compat, Kind); 5] = [
+    ("version-14", Compat::Redis8_8, Kind::Redis8),
+    ("version-12", Compat::Redis7_4, Kind::Redis7_4),
+    ("version-11", Compat::Redis7_2, Kind::Redis7_2),
+    ("version-9", Compat::Redis6_2, Kind::Redis6),
+    ("version-80", Compat::Valkey9_1, Kind::Valkey9),
+];
 
 pub fn fixture(name: &str, extension: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/server/snapshots/fixtures");
@@ -39,7 +44,11 @@ fn real_redis_agrees_about_what_each_file_holds() {
     for (name, _, kind) in FILES {
         let dump = fs::read(fixture(name, "rdb")).unwrap();
         let Some(redis) = kind.builder().file("dump.rdb", dump).start() else { continue };
-        Contents::of(&mut Connection::to(redis.addr())).assert_same(&listed(name));
+        // Valkey embeds longer strings than Redis does.
+        let unlike = if kind == Kind::Valkey9 { &["encoding"][..] } else { &[] };
+        Contents::of(&mut Connection::to(redis.addr()))
+            .without(unlike)
+            .assert_same(&listed(name).without(unlike));
     }
 }
 
@@ -54,7 +63,8 @@ fn what_was_loaded_goes_on_working() {
 
 #[test]
 fn it_still_writes_the_versions_that_the_manual_names() {
-    for (compat, header) in [(Compat::Redis8_8, "REDIS0014"), (Compat::Redis6_2, "REDIS0009")] {
+    let headers = ["REDIS0014", "REDIS0012", "REDIS0011", "REDIS0009", "VALKEY080"];
+    for ((_, compat, _), header) in FILES.into_iter().zip(headers) {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("saved");
         Server::builder().compat(compat).start().unwrap().save_dump(&path).unwrap();

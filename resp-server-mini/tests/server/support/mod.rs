@@ -5,12 +5,38 @@ mod connection;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use resp_server_mini::{Builder, Server};
+use real_servers::Kind;
+use resp_codec::Value;
+use resp_server_mini::{Builder, Compat, Server};
 
 pub use self::connection::{Connection, elements, text};
 
 /// How long a test waits for what should be quick, on a machine that may be very busy.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Each profile, with the real server that it stands for.
+pub const PROFILES: [(Compat, Kind); 5] = [
+    (Compat::Redis8_8, Kind::Redis8),
+    (Compat::Redis7_4, Kind::Redis7_4),
+    (Compat::Redis7_2, Kind::Redis7_2),
+    (Compat::Redis6_2, Kind::Redis6),
+    (Compat::Valkey9_1, Kind::Valkey9),
+];
+
+/// For each profile whose real server is installed, calls `check` with clients of ours and of that.
+pub fn beside_each_real_server(mut check: impl FnMut(Compat, &mut Connection, &mut Connection)) {
+    for (compat, kind) in PROFILES {
+        let Some(real) = kind.start() else { continue };
+        println!("beside {kind}");
+        let (_server, mut ours) = connect(Server::builder().compat(compat));
+        check(compat, &mut ours, &mut Connection::to(real.addr()));
+    }
+}
+
+/// The value of `name` in a map of RESP2.
+pub fn field<'a>(map: &'a Value, name: &str) -> Option<&'a Value> {
+    elements(map).as_chunks().0.iter().find(|[key, _]| text(key) == name).map(|[_, value]| value)
+}
 
 /// A new server, and a client of it.
 pub fn connect(builder: Builder) -> (Server, Connection) {

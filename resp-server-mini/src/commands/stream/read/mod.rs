@@ -14,23 +14,33 @@ use crate::types::Kind;
 use crate::types::stream::{Id, Log, Stream};
 
 pub(super) const COMMANDS: &[Command] = &[
-    Command::new("xread", -4, READONLY | BLOCKING, xread).found_keys(find_keys),
-    Command::new("xreadgroup", -7, WRITE | BLOCKING, xreadgroup).found_keys(find_keys),
+    Command::new("xread", xread).found_keys(find_keys),
+    Command::new("xreadgroup", xreadgroup).found_keys(find_keys),
 ];
 
 fn xread(call: &mut Call, args: Args) -> Outcome {
-    let (request, is_modern) = (Request::parse(call, args, false)?, call.is_modern());
+    let (request, compat) = (Request::parse(call, args, false)?, call.encodings.compat);
     let mut starts = Vec::with_capacity(request.keys.len());
     for (key, id) in request.keys.iter().zip(request.ids) {
-        let log = call.db.read::<Stream>(key)?.map(|stream| &stream.log);
-        starts.push(read_after(id, log, is_modern)?);
+        let is_read = !call.passes_over(key);
+        let stream = if is_read { call.db.read::<Stream>(key)? } else { None };
+        starts.push(read_after(id, stream.map(|stream| &stream.log), compat)?);
     }
-    let mut sections = Sections::open(call.reply);
+    let mut sections = Sections::open(call);
     for (key, &after) in request.keys.iter().zip(&starts) {
+        if call.passes_over(key) {
+            continue;
+        }
         let Some(stream) = call.db.read::<Stream>(key)? else { continue };
-        sections.add(call.reply, key, false, |reply| {
+        // Redis 6.2 answers a waiter even if the entry that woke it was trimmed at once.
+        let even_if_empty = sections.is_single && stream.log.history.last_id > after;
+        sections.add(call.reply, key, even_if_empty, |reply| {
             Ok(stream.log.after(after).take(request.count).map(|entry| reply.put(entry)).count())
         })?;
+        // Of a key that is named twice, only the first ID counts.
+        if sections.is_single {
+            break;
+        }
     }
     if sections.close(call.reply) {
         return Ok(());
@@ -48,10 +58,16 @@ fn xread(call: &mut Call, args: Args) -> Outcome {
 }
 
 /// The ID that `XREAD` reads above.
-fn read_after(id: &[u8], log: Option<&Log>, is_modern: bool) -> Outcome<Id> {
+fn read_after(id: &[u8], log: Option<&Log>, compat: Compat) -> Outcome<Id> {
     match id {
         b"$" => Ok(log.map_or(Id::ZERO, |log| log.history.last_id)),
-        b"+" if is_modern => Ok(log.and_then(|log| log.last()?.id.previous()).unwrap_or_default()),
+        b"+" if compat.has(feature::READ_LAST_ENTRY) => {
+            let last = match compat.has(feature::LAST_ENTRY_BY_ID) {
+                true => log.map(|log| log.history.last_id),
+                false => log.and_then(Log::last).map(|entry| entry.id),
+            };
+            Ok(last.and_then(Id::previous).unwrap_or_default())
+        }
         b">" => Err(Error::new(
             "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> \
              <consumer> option.",
@@ -71,11 +87,16 @@ fn xreadgroup(call: &mut Call, args: Args) -> Outcome {
         OpenGroup::find(call.db.slot(key).counted(), name)?.ok_or_else(|| missing(key))?;
         starts.push(history_after(id)?);
     }
-    let (mut sections, mut retry_at) = (Sections::open(call.reply), None);
+    let is_eager = call.has(feature::EAGER_CONSUMERS);
+    let (mut sections, mut retry_at) = (Sections::open(call), None);
     for (key, after) in request.keys.iter().zip(starts) {
         let mut changes = GroupChanges::new(call);
         let open = OpenGroup::find(call.db.slot(key).counted(), name)?;
         let mut open = open.ok_or_else(|| missing(key))?;
+        let (log, group) = open.parts();
+        if !is_eager && after.is_none() && log.after(group.progress.last_id).next().is_none() {
+            continue;
+        }
         let consumer;
         (consumer, changes.is_consumer_new) = open.attend(reader, now);
         // In Redis a read of history turns `CLAIM` off for the keys behind it too.
@@ -105,7 +126,8 @@ fn xreadgroup(call: &mut Call, args: Args) -> Outcome {
     }
     let wait = Wait::new(request.keys, Kind::Stream, request.deadline);
     let claims = request.min_idle.is_some();
-    call.block(Wait { wakes_without_key: true, claims, retry_at, ..wait })
+    let wakes_without_key = call.has(feature::WAITERS_NOTICE_DELETION);
+    call.block(Wait { wakes_without_key, claims, retry_at, ..wait })
 }
 
 /// The ID above which `XREADGROUP` reads the consumer's history, or none for new entries.
@@ -128,11 +150,14 @@ fn history_after(id: &[u8]) -> Outcome<Option<Id>> {
 struct Sections {
     place: OpenArray,
     len: usize,
+    /// It takes no key behind the first.
+    is_single: bool,
 }
 
 impl Sections {
-    fn open(reply: &mut Reply) -> Self {
-        Self { place: reply.open_array(), len: 0 }
+    fn open(call: &mut Call) -> Self {
+        let is_single = call.woken_by.is_some() && !call.has(feature::WAITERS_READ_ALL_KEYS);
+        Self { place: call.reply.open_array(), len: 0, is_single }
     }
 
     /// Adds `key` with the entries that `write` writes and counts, and gives that count.
@@ -143,6 +168,9 @@ impl Sections {
         even_if_empty: bool,
         write: impl FnOnce(&mut Reply) -> Outcome<usize>,
     ) -> Outcome<usize> {
+        if self.is_single && self.len > 0 {
+            return Ok(0);
+        }
         let start = reply.bytes().len();
         if !reply.is_resp3() {
             reply.array(2);

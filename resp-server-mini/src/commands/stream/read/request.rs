@@ -34,6 +34,13 @@ impl<'a> Request<'a> {
             };
             match &*option {
                 "COUNT" => request.count = limit(args.int()?),
+                "BLOCK" if call.is_scripted && !call.has(feature::BLOCKING_READS_IN_SCRIPTS) => {
+                    let name = call.spec.name.to_uppercase();
+                    return Err(format!(
+                        "ERR {name} command is not allowed with BLOCK option from scripts"
+                    )
+                    .into());
+                }
                 "BLOCK" => {
                     request.deadline = timeout_in_millis(args.next()?, call.db.now())?;
                     request.blocks = true;
@@ -46,7 +53,7 @@ impl<'a> Request<'a> {
                     for_group()?;
                     request.is_unacknowledged = true;
                 }
-                "CLAIM" if call.is_modern() => {
+                "CLAIM" if call.has(feature::READERS_CLAIM) => {
                     let min_idle = args.next()?;
                     for_group()?;
                     request.min_idle = Some(parse_min_idle(min_idle)?);
@@ -57,7 +64,8 @@ impl<'a> Request<'a> {
         }
         (request.keys, request.ids) = args.rest().split_at(args.len() / 2);
         if request.keys.len() != request.ids.len() {
-            let (name, id) = (call.name, if is_for_group { " or '>'" } else { ", '+', or '$'" });
+            let (name, id) =
+                (call.spec.name, if is_for_group { " or '>'" } else { ", '+', or '$'" });
             let advice = format!("for each stream key an ID{id} must be specified.");
             return Err(format!("ERR Unbalanced '{name}' list of streams: {advice}").into());
         }
@@ -73,19 +81,20 @@ fn parse_min_idle(text: &[u8]) -> Outcome<i64> {
 }
 
 /// The first half of what follows `STREAMS`. A group or a consumer may have that name too.
-pub(super) fn find_keys(request: &[&[u8]]) -> Positions {
+pub(super) fn find_keys(spec: &Spec, request: &[&[u8]]) -> Keys {
     let mut args = Args::new(request.get(1..).unwrap_or_default());
     while let Some(option) = args.keyword() {
         let values = match &*option {
             "NOACK" => 0,
             "BLOCK" | "CLAIM" | "COUNT" => 1,
             "GROUP" => 2,
-            "STREAMS" if args.len().is_multiple_of(2) => {
-                return (request.len() - args.len()..).take(args.len() / 2).collect();
+            "STREAMS" => {
+                let positions = (request.len() - args.len()..).take(args.len() / 2);
+                return positions.map(|at| spec.key_specs[0].usage.at(at)).collect();
             }
             _ => break,
         };
         args.several(values);
     }
-    Positions::new()
+    Keys::new()
 }

@@ -8,11 +8,12 @@ use resp_codec::{DoubleText, Protocol};
 use super::errors::{Failure, Raised};
 use super::native::{Arguments, Library, number};
 use super::session::{supervise, with_engine};
-use super::{Kind, convert};
+use super::{Kind, compat, convert};
 use crate::commands::Error;
+use crate::compat::feature;
 use crate::engine::scripting::cache::sha1_hex;
-use crate::engine::table;
 use crate::keyspace::Readers;
+use crate::types::number::seventeen_digits;
 
 const LOG_TARGET: &str = "resp_server_mini::script";
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
@@ -21,13 +22,25 @@ const REPLICATION: [(&str, u8); 5] =
 
 /// The part that the top level of a library has too.
 pub(super) fn common(lua: &Lua) -> Result<Library<'_>> {
-    let version = crate::Compat::default().version();
-    let packed = version.split('.').fold(0, |high, part| high << 8 | part.parse().unwrap_or(0_u32));
-    let mut library = Library::new(lua)?.with("log", log)?;
+    let packed = |version: &str| {
+        version.split('.').fold(0, |high, part| high << 8 | part.parse().unwrap_or(0_u32))
+    };
+    let (compat, mut library) = (compat(lua), Library::new(lua)?.with("log", log)?);
     for (level, name) in LOG_LEVELS.into_iter().enumerate() {
         library = library.constant(name, level)?;
     }
-    library.constant("REDIS_VERSION", version)?.constant("REDIS_VERSION_NUM", packed)
+    if compat.has(feature::LUA_INTROSPECTION) {
+        library = library
+            .constant("REDIS_VERSION", compat.redis_version())?
+            .constant("REDIS_VERSION_NUM", packed(compat.redis_version()))?;
+    }
+    if compat.has(feature::VALKEY) {
+        library = library
+            .constant("SERVER_NAME", compat.product())?
+            .constant("VALKEY_VERSION", compat.version())?
+            .constant("VALKEY_VERSION_NUM", packed(compat.version()))?;
+    }
+    Ok(library)
 }
 
 pub(super) fn redis(lua: &Lua, kind: Kind) -> Result<Table> {
@@ -38,10 +51,12 @@ pub(super) fn redis(lua: &Lua, kind: Kind) -> Result<Table> {
         .with("sha1hex", sha1hex)?
         .with("error_reply", error_reply)?
         .with("status_reply", status_reply)?
-        .with("acl_check_cmd", acl_check_cmd)?
         .with("set_repl", set_repl)?;
     for (name, targets) in REPLICATION {
         library = library.constant(name, targets)?;
+    }
+    if compat(lua).has(feature::LUA_INTROSPECTION) {
+        library = library.with("acl_check_cmd", acl_check_cmd)?;
     }
     if kind == Kind::Script {
         // What Redis answers when the debugger is off.
@@ -65,6 +80,8 @@ pub(super) fn refuse<T>(why: &'static str) -> Result<T> {
 enum Word {
     String(BorrowedBytes),
     Number(DoubleText),
+    /// With the 17 digits of Redis 6.2.
+    LongNumber(String),
 }
 
 impl Deref for Word {
@@ -74,6 +91,7 @@ impl Deref for Word {
         match self {
             Self::String(bytes) => bytes,
             Self::Number(text) => text.as_bytes(),
+            Self::LongNumber(text) => text.as_bytes(),
         }
     }
 }
@@ -85,7 +103,10 @@ fn words(args: &Arguments) -> std::result::Result<Vec<Word>, Error> {
     let word = |value: &Value| match value {
         Value::String(string) => Some(Word::String(string.as_bytes())),
         // Adding 0 takes the sign off -0.
-        other => number(other).map(|number| Word::Number(DoubleText::new(number + 0.0))),
+        other if compat(args.lua).has(feature::SHORTEST_DOUBLES) => {
+            number(other).map(|number| Word::Number(DoubleText::new(number + 0.0)))
+        }
+        other => number(other).map(|number| Word::LongNumber(seventeen_digits(number))),
     };
     let words: Option<_> = args.values.iter().map(word).collect();
     words.ok_or(Error::new("ERR Lua redis lib command arguments must be strings or integers"))
@@ -116,14 +137,9 @@ fn pcall(args: &Arguments) -> Result<Value> {
 fn acl_check_cmd(args: &Arguments) -> Result<bool> {
     let words = words(args).map_err(Raised::reply)?;
     let request: Vec<&[u8]> = words.iter().map(Word::deref).collect();
-    let (is_modern, absent) = with_engine(args.lua, |engine| {
-        (engine.config.encodings.compat.is_modern(), engine.config.absent_commands())
-    })?;
-    match table::lookup(&request, absent) {
-        Ok(command) if command.spec.takes(request.len(), is_modern) => {
-            with_engine(args.lua, |engine| {
-                engine.denial_to_script(&command.spec, &request).is_none()
-            })
+    match with_engine(args.lua, |engine| engine.config.commands().lookup(&request))? {
+        Ok(command) if command.spec.takes(request.len()) => {
+            with_engine(args.lua, |engine| engine.script_may_run(&command.spec, &request))
         }
         Ok(_) => refuse("ERR Wrong number of args for redis.acl_check_cmd()"),
         Err(_) => refuse("ERR Invalid command passed to redis.acl_check_cmd()"),
@@ -180,6 +196,9 @@ fn error_reply(args: &Arguments) -> Result<Value> {
     let Some(text) = only_string(args) else {
         return convert::tagged(args.lua, "err", NOT_ONE_STRING);
     };
+    if !compat(args.lua).has(feature::LUA_ERROR_CODES) {
+        return convert::tagged(args.lua, "err", args.get(1));
+    }
     let text = text.strip_prefix(b"-").unwrap_or(&text);
     let error = Error::quoting(if text.contains(&b' ') { "" } else { "ERR " }, text, "");
     let mut text = error.text();

@@ -8,6 +8,7 @@ use super::errors::{Failure, Raised};
 use super::native::{each_pair, number, truncate, until_nul};
 use super::session::{Pace, with_engine};
 use crate::commands::{Error, Reply};
+use crate::compat::feature;
 
 pub(super) fn strings(lua: &Lua, strings: &[&[u8]]) -> Result<Table> {
     let table = lua.create_table_with_capacity(strings.len(), 0)?;
@@ -125,6 +126,8 @@ impl Writer<'_> {
             self.reply.encoder().simple(until_nul(&text));
         } else if let Some(double) = number(&table.raw_get("double")?) {
             self.reply.put(double);
+        } else if !self.reply.compat.has(feature::LUA_RESP3_STRINGS) {
+            return Ok(false);
         } else if let Value::String(digits) = table.raw_get("big_number")? {
             let on_one_line = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
             let digits: Vec<u8> = digits.as_bytes().iter().map(on_one_line).collect();

@@ -7,9 +7,11 @@ use std::fmt;
 
 use mlua::{IntoLua, Lua, RegistryKey, Table, Value};
 
+use super::compat;
 use super::native::Arguments;
 use super::session::Session;
 use crate::commands::Error;
+use crate::compat::feature;
 
 /// The chunk name of the sandbox's own Lua functions, which errors do not mention.
 pub(super) const GLUE: &str = "=sandbox";
@@ -157,6 +159,12 @@ impl Failure {
 
     /// Adds the script's name and the line that it failed at.
     pub(super) fn located(self, lua: &Lua, name: &str) -> Self {
+        if !compat(lua).has(feature::LUA_ERROR_CODES) {
+            let (before, cause) =
+                (format!("ERR Error running script (call to f_{name}): "), self.error.text());
+            let error = Error::quoting(&before, cause.strip_prefix(b"ERR ").unwrap_or(cause), "");
+            return Self { error, is_counted: false };
+        }
         let suffix = match Session::of(lua).failed_at.take() {
             Some(Place { source, line, .. }) => format!(" script: {name}, on {source}:{line}."),
             None => format!(" script: {name}."),

@@ -23,7 +23,9 @@ use self::sandbox::{Sandbox, compile};
 use self::session::Session;
 use super::libraries::Functions;
 use super::run::Inputs;
+use crate::Compat;
 use crate::commands::{Error, Outcome, Reply};
+use crate::config::Config;
 use crate::engine::Engine;
 
 /// What an interpreter may allocate, and the longest string that its libraries build.
@@ -41,6 +43,11 @@ const MAX_GARBAGE: usize = 16 << 20;
 pub(super) enum Kind {
     Script,
     Function,
+}
+
+/// The profile that an interpreter was made for.
+fn compat(lua: &Lua) -> Compat {
+    lua.app_data_ref().map_or_else(Compat::default, |compat| *compat)
 }
 
 #[derive(Clone)]
@@ -64,23 +71,25 @@ impl Interpreter {
     pub(super) fn on_demand<'a>(
         slot: &'a mut Option<Self>,
         kind: Kind,
+        config: &Config,
         rng: &mut fastrand::Rng,
     ) -> Outcome<&'a Self> {
         match slot {
             Some(interpreter) => Ok(interpreter),
             None => {
-                let made = Self::new(kind, rng.u32(..));
+                let made = Self::new(kind, config, rng.u32(..));
                 Ok(slot
                     .insert(made.map_err(|error| errors::reply("Error starting Lua: ", &error))?))
             }
         }
     }
 
-    fn new(kind: Kind, seed: u32) -> mlua::Result<Self> {
+    fn new(kind: Kind, config: &Config, seed: u32) -> mlua::Result<Self> {
         let stock = StdLib::TABLE | StdLib::STRING | StdLib::MATH;
         let lua = Lua::new_with(stock, LuaOptions::default())?;
         lua.set_app_data(Session::default());
-        let sandbox = Sandbox::build(&lua, kind, seed)?;
+        lua.set_app_data(config.encodings.compat);
+        let sandbox = Sandbox::build(&lua, kind, config.has_deprecated_lua, seed)?;
 
         let triggers = HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_HOOK);
         lua.set_global_hook(triggers, |lua, _| {

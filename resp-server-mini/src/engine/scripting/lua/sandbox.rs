@@ -8,11 +8,15 @@ use super::native::{Arguments, Library, append, function, until_nul};
 use super::protected::{self, Ending};
 use super::read_only::{self, StandIns, stand_in};
 use super::session::{Pace, supervise};
-use super::{Kind, MAX_VALUES, api, library, register};
+use super::{Kind, MAX_VALUES, api, compat, library, register};
+use crate::compat::feature;
 
 /// What scripts get of Lua's own globals.
 const STOCK_GLOBALS: &str = "_VERSION assert collectgarbage coroutine error gcinfo ipairs math \
                              rawequal select string table tonumber tostring type";
+
+/// What `lua-enable-deprecated-api` adds.
+const DEPRECATED_GLOBALS: [&str; 3] = ["getfenv", "setfenv", "newproxy"];
 
 const BIND: &str = "local f, a, b = ... return function() return f(a, b) end";
 
@@ -27,9 +31,12 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     /// Empties the globals of a new state, and leaves a stand-in.
-    pub(super) fn build(lua: &Lua, kind: Kind, seed: u32) -> Result<Self> {
+    pub(super) fn build(lua: &Lua, kind: Kind, has_deprecated: bool, seed: u32) -> Result<Self> {
         StandIns::install(lua)?;
         let globals = all_globals(lua, kind, seed)?;
+        for name in DEPRECATED_GLOBALS.into_iter().filter(|_| has_deprecated) {
+            globals.raw_set(name, lua.globals().raw_get::<Value>(name)?)?;
+        }
         if let Some(strings) = lua.type_metatable::<LuaString>() {
             let shown = [("__index", stand_in(lua, &globals.raw_get("string")?)?)];
             strings.raw_set("__metatable", stand_in(lua, &lua.create_table_from(shown)?)?)?;
@@ -38,11 +45,15 @@ impl Sandbox {
             Value::Table(library) => globals.raw_set(name, stand_in(lua, &library)?),
             _ => Ok(()),
         })?;
-        globals.raw_set("server", globals.raw_get::<Table>("redis")?)?;
+        let names =
+            if compat(lua).has(feature::VALKEY) { &["redis", "server"][..] } else { &["redis"] };
+        for &name in names {
+            globals.raw_set(name, globals.raw_get::<Table>("redis")?)?;
+        }
         globals.raw_set("_G", lua.globals())?;
 
         let loading = lua.create_table()?;
-        for name in ["redis", "server"] {
+        for &name in names {
             let registry = register::library(lua, name)?;
             StandIns::of(lua).make_strict(&registry)?;
             loading.raw_set(name, stand_in(lua, &registry)?)?;
@@ -96,10 +107,12 @@ fn all_globals(lua: &Lua, kind: Kind, seed: u32) -> Result<Table> {
     let (checked, unpack) = (function(lua, check_unpack)?, lua.globals().raw_get("unpack")?);
     let mut globals = Library::new(lua)?
         .constant("redis", api::redis(lua, kind)?)?
-        .constant("os", api::os(lua)?)?
         .constant("unpack", chain(lua, "unpack", checked, unpack)?)?
         .with("load", load)?
         .with("loadstring", loadstring)?;
+    if compat(lua).has(feature::LUA_CLOCK) {
+        globals = globals.constant("os", api::os(lua)?)?;
+    }
     for name in STOCK_GLOBALS.split_whitespace() {
         globals = globals.constant(name, lua.globals().raw_get::<Value>(name)?)?;
     }

@@ -9,7 +9,9 @@ use std::rc::Rc;
 
 use mlua::{IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
 
+use crate::compat::feature;
 use crate::engine::scripting::lua::MAX_DEPTH;
+use crate::engine::scripting::lua::compat;
 use crate::engine::scripting::lua::native::{Arguments, Library};
 use crate::engine::scripting::lua::read_only::stand_in;
 
@@ -84,7 +86,7 @@ fn instance(lua: &Lua) -> Result<Table> {
         .constant("_VERSION", "2.1.0")?
         .constant("null", Value::NULL)?
         .with("new", |args| instance(args.lua))?;
-    let instance = Instance { library, settings: Rc::default() }
+    let mut instance = Instance { library, settings: Rc::default() }
         .with("encode", |args, settings| encode::encode(only_one(args)?, settings))?
         .with("decode", |args, settings| decode::decode(only_one(args)?, settings))?
         .with("encode_sparse_array", sparse_array)?
@@ -93,8 +95,11 @@ fn instance(lua: &Lua) -> Result<Table> {
         .range("encode_number_precision", 1..=MAX_PRECISION, |all| &all.precision)?
         .choice("encode_keep_buffer", ON_OR_OFF, |all| &all.keeps_buffer)?
         .choice("encode_invalid_numbers", &["off", "on", "null"], |all| &all.encodes_invalid)?
-        .choice("decode_invalid_numbers", ON_OR_OFF, |all| &all.decodes_invalid)?
-        .choice("decode_array_with_array_mt", ON_OR_OFF, |all| &all.marks_arrays)?;
+        .choice("decode_invalid_numbers", ON_OR_OFF, |all| &all.decodes_invalid)?;
+    if compat(lua).has(feature::LUA_MARKED_ARRAYS) {
+        instance =
+            instance.choice("decode_array_with_array_mt", ON_OR_OFF, |all| &all.marks_arrays)?;
+    }
     Ok(instance.library.into_table())
 }
 
