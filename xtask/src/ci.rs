@@ -4,20 +4,21 @@ use anyhow::Result;
 
 use crate::shell::{Run, cargo, command};
 use crate::workspace::Workspace;
-use crate::{api, interop, test};
+use crate::{api, languages, package, test};
 
 /// Runs every check, the quick ones first, and stops at the first that fails.
 pub fn run() -> Result<()> {
     let workspace = Workspace::load()?;
     cargo("fmt --all --check").run()?;
     command("shellcheck", ".ci/run").run()?;
-    interop::lint()?;
+    languages::lint()?;
     clippy("--workspace --all-targets --all-features")?;
     build_docs(&workspace)?;
     api::check(&workspace)?;
     build_each_feature_alone(&workspace)?;
     cargo("test --package bench-report").run()?;
-    test::run()
+    test::run()?;
+    package::run(&package::Args { debug: true, test: true })
 }
 
 fn clippy(selection: &str) -> Result<()> {

@@ -1,16 +1,16 @@
 //! `cargo xtask interop`: other people's clients and job queues, unchanged, against our server.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use real_servers::{Process, target_dir};
+use real_servers::Process;
 
+use crate::languages::{install_dir, node, python};
 use crate::servers::{Choice, Subject};
-use crate::shell::{Run, command, root};
 use crate::workspace::{Profile, Workspace};
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
@@ -149,61 +149,5 @@ fn run_tests(
     ensure!(server.exit_status().is_none(), "the server ended:\n{}", server.log()?);
     ensure!(status.is_some(), "not done after {TIME_LIMIT:?}");
     ensure!(status.is_some_and(|status| status.success()), "its output is above");
-    Ok(())
-}
-
-/// Checks the format, the lints and the types of the Python and JavaScript tests.
-pub fn lint() -> Result<()> {
-    python("ruff format --check")?.run()?;
-    python("ruff check")?.run()?;
-    python("mypy")?.run()?;
-    node("node_modules/.bin/biome ci --error-on-warnings")?.run()?;
-    node("node_modules/.bin/tsc")?.run()
-}
-
-fn install_dir() -> PathBuf {
-    target_dir().join("interop")
-}
-
-/// A command that runs a module in the virtual environment, which is installed if need be.
-fn python(module_and_args: &str) -> Result<Command> {
-    let sources = root().join("xtask/interop/python");
-    let venv = install_dir().join("venv");
-    let python = venv.join("bin/python");
-    let requirements = sources.join("requirements.txt");
-    install_unless_current(&requirements, &venv, || {
-        command("python3", "-m venv --clear").arg(&venv).run()?;
-        command(&python, "-m pip install --quiet --disable-pip-version-check --requirement")
-            .arg(&requirements)
-            .run()
-    })?;
-    let mut module = command(python, &format!("-m {module_and_args}"));
-    module.current_dir(sources).env("PYTHONPYCACHEPREFIX", install_dir().join("pycache"));
-    Ok(module)
-}
-
-/// A command that runs a script among the Node packages, which are installed if need be.
-///
-/// Node looks for packages beside a script, so the scripts are copied to them.
-fn node(script_and_args: &str) -> Result<Command> {
-    let sources = root().join("xtask/interop/node");
-    let project = install_dir().join("node");
-    fs::create_dir_all(&project)?;
-    command("cp", "-R").arg(sources.join(".")).arg(&project).read()?;
-    install_unless_current(&sources.join("package-lock.json"), &project, || {
-        command("npm", "ci --ignore-scripts").current_dir(&project).run()
-    })?;
-    let mut command = command("node", script_and_args);
-    command.current_dir(project);
-    Ok(command)
-}
-
-/// Calls `install`, unless `dir` was last installed from the same lock file.
-fn install_unless_current(lock: &Path, dir: &Path, install: impl Fn() -> Result<()>) -> Result<()> {
-    let (wanted, receipt) = (fs::read(lock)?, dir.join("installed-from"));
-    if fs::read(&receipt).ok().as_ref() != Some(&wanted) {
-        install()?;
-        fs::write(receipt, wanted)?;
-    }
     Ok(())
 }

@@ -6,6 +6,8 @@ mod ci;
 mod conformance;
 mod fuzz;
 mod interop;
+mod languages;
+mod package;
 mod servers;
 mod shell;
 mod test;
@@ -21,7 +23,7 @@ use clap::Parser;
 enum Task {
     /// Run all tests, after installing the real servers that they need
     Test,
-    /// Run what CI runs: format, lints, docs, the API listings, each feature alone, and the tests
+    /// Run what CI runs: format, lints, docs, the API listings, each feature alone, the tests and the packages
     Ci,
     /// Rewrite the listings of the public APIs
     Api,
@@ -31,6 +33,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Run other clients, job queues and a cache backend against our server
     Interop(interop::Args),
+    /// Build the server's wheel and its npm package
+    Package(package::Args),
     /// Take the replies in the server's transcripts anew from real Redis
     Record {
         /// Transcripts, by path or by name [default: all]
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Interop(args) => interop::run(&args),
+        Task::Package(args) => package::run(&args),
         Task::Record { files } => test::record(&files),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Simulate { args } => return simulate(&args),
