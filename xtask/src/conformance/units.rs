@@ -40,7 +40,7 @@ pub const UNITS: [Unit; 26] = [
     unit("pubsub", 31),
     unit("protocol", 18),
     unit("dump", 11),
-    Unit { excused: 3, needs_valkey: true, ..unit("scripting", 123) },
+    Unit { excused: 2, needs_valkey: true, ..unit("scripting", 123) },
     Unit { needs_valkey: true, ..unit("functions", 89) },
     unit("geo", 63),
     unit("hyperloglog", 25),

@@ -194,11 +194,9 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         // Its work is the product of the lengths, and other keys hold long strings.
         "lcs" => (1..=2).all(|index| !command.word(index).starts_with(b"hll")),
         // Elements of equal weight stay in the order of their hashes.
+        "sort" if command.has("by") && command.has("alpha") && command.has("store") => false,
         // A vast count overflows in Redis 6.2, and crashes it.
-        "sort" => {
-            !(command.has("by") && command.has("alpha") && command.has("store"))
-                && !command.positions("limit").any(|at| within(at + 2, 1 << 62, i64::MAX))
-        }
+        "sort" => !command.positions("limit").any(|at| within(at + 2, 1 << 62, i64::MAX)),
         "eval" | "eval_ro" => forwarded(command).is_some_and(|inner| {
             is_repeatable(&inner) && lead_in(&inner).is_none() && clean_up(&inner).is_none()
         }),
