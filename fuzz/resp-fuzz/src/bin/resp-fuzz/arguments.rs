@@ -86,9 +86,6 @@ pub struct ServerArgs {
     /// Go on although the server holds data, which a crash would lose
     #[arg(long)]
     pub flush: bool,
-    /// Take two errors to be equal if their codes are, such as WRONGTYPE
-    #[arg(long, conflicts_with = "ignore_error_text")]
-    pub error_codes_only: bool,
     #[command(flatten)]
     pub judging: Judging,
     #[command(flatten)]
@@ -115,9 +112,6 @@ pub struct ServeArgs {
     /// Go on although the upstream server holds data
     #[arg(long, requires = "upstream")]
     pub flush: bool,
-    /// Take two errors to be equal if their codes are, such as WRONGTYPE
-    #[arg(long, conflicts_with = "ignore_error_text")]
-    pub error_codes_only: bool,
     /// End the run after this time. A program that is still running then is a finding
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
