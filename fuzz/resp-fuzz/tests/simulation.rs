@@ -18,6 +18,14 @@ fn the_client_keeps_its_promises_in_a_cluster() {
     assert_eq!(simulation.runs(100).check_client().unwrap().runs, 100);
 }
 
+/// In these, a former primary is left with one migrating slot, and then loses that too.
+#[test]
+fn keyspace_events_come_once_after_a_primary_loses_its_last_slot() {
+    for seed in [33_913, 47_854, 147_552] {
+        assert_eq!(Simulation::new().seed(seed).runs(1).check_client().unwrap().runs, 1);
+    }
+}
+
 #[test]
 fn a_seed_gives_one_digest_and_another_seed_another() {
     let digest = |seed| Simulation::new().seed(seed).runs(4).check_client().unwrap().digest;

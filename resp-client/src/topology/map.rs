@@ -36,7 +36,8 @@ pub(super) struct Map {
 struct Shard {
     primary: Arc<Node>,
     replicas: Vec<Arc<Node>>,
-    /// Only a redirection has named its primary, which may be the heir of another shard's.
+    /// A redirection has named its primary or taken its last slot, so that it may have the same
+    /// data as another shard's.
     is_hearsay: bool,
 }
 
@@ -209,7 +210,12 @@ impl Map {
                 is_hearsay: true,
             });
         }
-        mem::replace(entry, index as u16) != index as u16 || is_promoted
+        let former = mem::replace(entry, index as u16);
+        // A primary that has lost its last slot becomes a replica of the one that took it.
+        if let Some(shard) = self.shards.get_mut(usize::from(former)) {
+            shard.is_hearsay |= !self.slots.contains(&former);
+        }
+        former != index as u16 || is_promoted
     }
 
     /// A replica that is named as a primary has taken over its whole shard. Were both to count as
