@@ -65,8 +65,8 @@ impl Request<'_> {
                 .filter(|&position| self.words[position - 1].eq_ignore_ascii_case(b"DB"))
                 .find(is_forbidden)
                 .map(|_| 0),
-            "flushall" | "cluster|flushslot" => Some(0),
-            "cluster|migrateslots" | "cluster|cancelslotmigrations" => Some(0),
+            "cluster|flushslot" => (!is_allowed(self.database)).then_some(0),
+            "flushall" | "cluster|migrateslots" | "cluster|cancelslotmigrations" => Some(0),
             _ => {
                 let uses_data =
                     self.spec.has_keys() || self.spec.categories.meets(Categories::OF_DATA);
