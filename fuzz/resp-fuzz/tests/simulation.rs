@@ -21,7 +21,7 @@ fn the_client_keeps_its_promises_in_a_cluster() {
 /// In these, a former primary is left with one migrating slot, and then loses that too.
 #[test]
 fn keyspace_events_come_once_after_a_primary_loses_its_last_slot() {
-    for seed in [33_913, 47_854, 147_552] {
+    for seed in [33_913, 47_854, 147_552, 192_394] {
         assert_eq!(Simulation::new().seed(seed).runs(1).check_client().unwrap().runs, 1);
     }
 }

@@ -19,12 +19,18 @@ const UNSERVED: u16 = u16::MAX;
 /// How long a cluster node that has lost its role may take to answer what it was sent.
 const GRACE: Duration = Duration::from_secs(2);
 
+/// After this, a deposed primary that is named beside its heir is taken to have joined anew.
+const DEPOSED_FOR: Duration = Duration::from_secs(60);
+
 pub(super) struct Map {
     pub(super) factory: NodeFactory,
     /// The nodes of `shards`, and guests: primaries without a slot, which `ASK` has named.
     members: BTreeMap<Address, Arc<Node>>,
     /// Nodes that have lost their role, with the time until which they are left alone.
     leaving: Vec<(Instant, Arc<Node>)>,
+    /// Primaries whose replica has taken over, with that heir and the end of [`DEPOSED_FOR`]. A node
+    /// that was importing a slot from one goes on naming it, while it turns into the heir's replica.
+    deposed: BTreeMap<Address, (Address, Instant)>,
     shards: Vec<Shard>,
     /// For each slot of a cluster, its index in `shards`.
     slots: Box<[u16]>,
@@ -36,8 +42,8 @@ pub(super) struct Map {
 struct Shard {
     primary: Arc<Node>,
     replicas: Vec<Arc<Node>>,
-    /// A redirection has named its primary or taken its last slot, so that it may have the same
-    /// data as another shard's.
+    /// It may have the same data as another shard: a redirection has named its primary or taken its
+    /// last slot, or its primary is deposed.
     is_hearsay: bool,
 }
 
@@ -45,8 +51,8 @@ struct Shard {
 impl Map {
     pub(super) fn new(factory: NodeFactory) -> Self {
         let home = factory.shared.env.random().usize(..Slot::COUNT);
-        let (members, leaving, shards, slots) = Default::default();
-        Self { factory, members, leaving, shards, slots, home, is_closed: false }
+        let (members, leaving, deposed, shards, slots) = Default::default();
+        Self { factory, members, leaving, deposed, shards, slots, home, is_closed: false }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -170,6 +176,12 @@ impl Map {
         let mut layout: Vec<_> = layout.iter().collect();
         layout.sort_by_key(|range| &range.primary);
         let primaries = BTreeSet::from_iter(layout.iter().map(|range| &range.primary));
+        for shard in &old_shards {
+            let heirs = shard.replicas.iter().filter(|it| primaries.contains(it.address()));
+            heirs.for_each(|heir| self.depose(shard.primary.address(), heir.address()));
+        }
+        let env = &self.factory.shared.env;
+        self.deposed.retain(|_, (heir, until)| primaries.contains(&*heir) && env.now() < *until);
         for ranges in layout.chunk_by(|one, other| one.primary == other.primary) {
             for range in ranges.iter().filter(|_| count > 0) {
                 self.slots[range.slots.clone()].fill(self.shards.len() as u16);
@@ -177,7 +189,8 @@ impl Map {
             let replicas = ranges[0].replicas.iter().filter(|it| !primaries.contains(it));
             let replicas = replicas.map(|address| self.enrol(address, Role::Replica)).collect();
             let primary = self.enrol(&ranges[0].primary, Role::Primary);
-            self.shards.push(Shard { primary, replicas, is_hearsay: false });
+            let is_hearsay = self.deposed.contains_key(primary.address());
+            self.shards.push(Shard { primary, replicas, is_hearsay });
         }
         let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
         for node in nodes_of(&old_shards).filter(|node| !listed.contains(&node.id)) {
@@ -226,11 +239,18 @@ impl Map {
             return false;
         };
         let old = mem::replace(&mut self.shards[index].primary, heir.clone());
+        self.depose(old.address(), heir.address());
         let demoted = self.enrol(old.address(), Role::Replica);
         let replicas = &mut self.shards[index].replicas;
         replicas.retain(|node| !is_heir(node));
         replicas.push(demoted);
         true
+    }
+
+    fn depose(&mut self, primary: &Address, heir: &Address) {
+        self.deposed.remove(heir);
+        let until = self.factory.shared.env.deadline(DEPOSED_FOR);
+        self.deposed.insert(primary.clone(), (heir.clone(), until));
     }
 
     /// Ends the nodes that have had their time to leave, and says whether there were any. Guests
