@@ -21,6 +21,7 @@ mod net;
 pub mod program;
 mod rdb;
 mod registry;
+mod sorting;
 mod structures;
 mod types;
 

@@ -1,6 +1,6 @@
 //! Users from the lines of an ACL file or of a redis.conf.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use super::{Dialect, User, Users, user_name};
 use crate::config::lines;
@@ -9,7 +9,7 @@ impl Users {
     /// The users in an ACL file. An error has a line's number, and never a rule, which could be a
     /// password.
     pub(crate) fn from_file(bytes: &[u8], dialect: Dialect) -> Result<Self, String> {
-        let (mut users, mut seen) = (Self::default(), BTreeSet::new());
+        let (mut users, mut seen) = (Self::default(), HashSet::new());
         for (number, line) in lines(bytes).map_err(|cause| format!(" {cause}"))? {
             let words = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
             match Vec::from_iter(words).split_first() {
@@ -27,7 +27,7 @@ impl Users {
     pub(crate) fn declare(
         &mut self,
         words: &[&[u8]],
-        seen: &mut BTreeSet<String>,
+        seen: &mut HashSet<String>,
         dialect: Dialect,
     ) -> Result<(), String> {
         let (name, rules) = words.split_first().ok_or("a user needs a name")?;

@@ -107,6 +107,6 @@ impl Call<'_> {
     }
 
     pub(crate) fn wrong_arity(&self) -> Error {
-        Error::arity(self.spec.name)
+        Error::arity(&self.spec.title())
     }
 }

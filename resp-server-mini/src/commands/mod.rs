@@ -10,11 +10,17 @@ mod error;
 mod reply;
 pub(crate) mod time;
 
+#[cfg(feature = "arrays")]
+mod array;
 mod bitmap;
+#[cfg(feature = "bloom")]
+mod bloom;
 mod geo;
 mod hash;
 mod hyperloglog;
 mod index;
+#[cfg(feature = "json")]
+mod json;
 mod key;
 mod list;
 mod multi_pop;
@@ -24,6 +30,8 @@ mod set;
 mod sorted_set;
 mod stream;
 mod string;
+#[cfg(feature = "vector-sets")]
+mod vector_set;
 
 pub(crate) use self::args::{Args, Keyword, Parse};
 pub(crate) use self::call::{Call, Wait};
@@ -55,4 +63,12 @@ pub(crate) const FAMILIES: &[crate::registry::Family<Handler>] = &[
     sorted_set::FAMILY,
     stream::FAMILY,
     string::FAMILY,
+    #[cfg(feature = "arrays")]
+    array::FAMILY,
+    #[cfg(feature = "bloom")]
+    bloom::FAMILY,
+    #[cfg(feature = "json")]
+    json::FAMILY,
+    #[cfg(feature = "vector-sets")]
+    vector_set::FAMILY,
 ];

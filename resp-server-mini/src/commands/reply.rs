@@ -132,6 +132,14 @@ impl Reply {
         Ok(())
     }
 
+    /// Yes or no as modules say it: in RESP3 with its own type.
+    #[cfg(any(feature = "bloom", feature = "json", feature = "vector-sets"))]
+    #[inline]
+    pub(crate) fn boolean(&mut self, yes: bool) -> Outcome {
+        self.encoder().boolean(yes);
+        Ok(())
+    }
+
     /// Writes a double in a spelling of the caller's own.
     pub(crate) fn spelled_double(&mut self, text: &str) {
         if self.is_resp3() {

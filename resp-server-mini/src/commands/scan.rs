@@ -78,7 +78,7 @@ impl<'a> Scan<'a> {
 
 /// Redis reads it as C does: up to a NUL, and a negative one wraps around. A strict server refuses those
 /// that are well-formed integers, and any other takes an empty one.
-fn parse_cursor(text: &[u8], is_strict: bool) -> Option<u64> {
+pub(super) fn parse_cursor(text: &[u8], is_strict: bool) -> Option<u64> {
     let text = str::from_utf8(text.split(|&byte| byte == 0).next()?).ok()?;
     let cursor: i128 = match is_strict {
         true if canonical_int(text.as_bytes()).is_some_and(i64::is_negative) => return None,

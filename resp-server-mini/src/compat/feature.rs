@@ -31,6 +31,15 @@ features! {
     OPTIONAL_CHECKSUMS = REDIS_8;
 }
 
+// The newer types.
+features! {
+    /// Arrays.
+    #[cfg(feature = "arrays")]
+    ARRAYS = REDIS_8;
+    /// JSON, Bloom filters and vector sets, which the usual image of Redis 8 has as modules.
+    MODULES = REDIS_8;
+}
+
 // Strings, keys and lists.
 features! {
     /// `SET` takes `NX` together with `GET`.

@@ -1,4 +1,4 @@
-//! The directives that have an effect, but for those of TLS and of users. Files, the command line,
+//! The directives that have an effect, but for those of TLS, users and the newer types. Files, the command line,
 //! the builder and `CONFIG` all use the same tables.
 
 use super::append_only::FSYNC;

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::syntax::Parsed;
 use super::{Config, Process, Setting};
 use crate::glob;
+use crate::sorting::SortRarely;
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 const MAX_FILES: usize = 1000;
@@ -201,6 +202,6 @@ fn matching_files(pattern: &Path) -> io::Result<Vec<PathBuf>> {
             paths.push(pattern.with_file_name(found));
         }
     }
-    paths.sort();
+    paths.order_by(Ord::cmp);
     Ok(paths)
 }

@@ -18,9 +18,10 @@ mod setting;
 mod snapshots;
 pub(crate) mod syntax;
 mod timing;
+mod types;
 mod users;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 
@@ -119,7 +120,7 @@ pub(crate) struct Config {
     given: BTreeSet<&'static str>,
     unwritten: BTreeSet<&'static str>,
     /// The values given to directives that have no effect.
-    inert: BTreeMap<&'static str, String>,
+    inert: HashMap<&'static str, String>,
     /// `notify-keyspace-events`
     pub(crate) events: Events,
     pub(crate) snapshots: Snapshots,
@@ -221,7 +222,7 @@ impl Default for Config {
             file: None,
             given: BTreeSet::new(),
             unwritten: BTreeSet::new(),
-            inert: BTreeMap::new(),
+            inert: HashMap::new(),
             events: Events::default(),
             snapshots: Snapshots::default(),
             append_only: AppendOnly::default(),

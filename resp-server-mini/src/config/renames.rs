@@ -1,6 +1,6 @@
 //! `rename-command`
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::syntax::{Parsed, Syntax};
 use crate::{Compat, registry};
@@ -12,7 +12,7 @@ pub(crate) struct Renames {
     lines: Vec<[String; 2]>,
     /// The names that have changed their meaning, in lower case, each with the command that it now
     /// stands for.
-    meanings: BTreeMap<Vec<u8>, Option<&'static str>>,
+    meanings: HashMap<Vec<u8>, Option<&'static str>>,
 }
 
 impl Renames {

@@ -3,7 +3,7 @@
 use super::catalog::{self, Entry};
 use super::directives::{Access, DIRECTIVES, Directive};
 use super::syntax::Parsed;
-use super::{Config, listening, users};
+use super::{Config, listening, types, users};
 use crate::Compat;
 
 /// A setting, under one of its names.
@@ -34,7 +34,8 @@ const OF_WORDS: [&str; 6] = [
 impl Setting {
     /// Each setting of any profile, once under each of its names.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        let directives = [DIRECTIVES, listening::DIRECTIVES, users::DIRECTIVES].into_iter();
+        let directives =
+            [DIRECTIVES, listening::DIRECTIVES, types::DIRECTIVES, users::DIRECTIVES].into_iter();
         let effective = directives.flatten().flat_map(|directive| {
             directive.names.iter().map(move |name| Self { name, kind: Kind::Effective(directive) })
         });

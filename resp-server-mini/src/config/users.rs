@@ -1,6 +1,6 @@
 //! The settings that say who may log in.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -55,7 +55,7 @@ impl Config {
         if self.logins.file.is_some() && !self.logins.declared.is_empty() {
             return Err("users come from `aclfile` or from `user` lines, and not from both".into());
         }
-        let (dialect, mut seen) = (self.dialect(), BTreeSet::new());
+        let (dialect, mut seen) = (self.dialect(), HashSet::new());
         for line in std::mem::take(&mut self.logins.declared) {
             let words = Vec::from_iter(line.iter().map(String::as_bytes));
             self.users

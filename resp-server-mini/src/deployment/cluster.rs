@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::{Deployment, Node};
 use crate::engine::{Engine, Health, NodeId, Urgency, View};
 use crate::keyspace::{HASH_SLOTS, hash_slot};
+use crate::sorting::SortRarely;
 
 /// From a primary's failure to its replica's takeover. Redis waits this long, and up to as long again.
 const ELECTION_MICROS: i64 = 500_000;
@@ -132,7 +133,7 @@ impl Deployment {
             }
             let mut claims =
                 Vec::from_iter(self.nodes().filter_map(|node| node.claim.borrow().clone()));
-            claims.sort_by_key(|claim| claim.primary.is_some());
+            claims.order_by_key(|claim| claim.primary.is_some());
             for node in self.nodes() {
                 let Some(mut engine) = node.connected() else { continue };
                 let is_news = |claim: &&_| engine.view().is_some_and(|view| view.is_news(claim));

@@ -38,7 +38,7 @@ impl Engine {
         let command = lookup.map_err(|parent| table::unknown(parent, request))?;
         let (spec, client) = (&command.spec, &self.sessions.clients[key]);
         if !spec.takes(request.len()) {
-            return Err(Error::arity(spec.name));
+            return Err(Error::arity(&spec.title()));
         }
         if spec.is(NO_MULTI) && client.transaction.is_some() {
             return Err(match self.config.encodings.compat.has(feature::VALKEY) {

@@ -8,6 +8,7 @@ use super::{ClientKey, Engine};
 use crate::Executed;
 use crate::commands::{Args, Call, Error, Outcome, Reply, Wait};
 use crate::registry::{SKIP_MONITOR, UNQUEUED};
+use crate::sorting::SortRarely;
 
 /// A batch of commands shares one reading of the clock, until one of them takes this long.
 const STALE_TIME_MICROS: u64 = 1000;
@@ -258,7 +259,7 @@ impl Engine {
         let children = commands.subcommands(parent);
         let mut names: Vec<String> =
             children.map(|child| child.own_name().to_uppercase()).collect();
-        names.sort();
+        names.order_by(Ord::cmp);
         let title = parent.spec.name.to_uppercase();
         reply.array(1 + names.len());
         reply

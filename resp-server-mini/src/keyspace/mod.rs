@@ -247,6 +247,14 @@ impl Keyspace {
         self.notices.push(Notice { database: self.selected, key, class, event, is_write: true });
     }
 
+    /// Breaks a `WATCH` and a client's cached reply. Redis does so whenever a module has opened a
+    /// key for writing, whether or not it then writes.
+    #[cfg(any(feature = "bloom", feature = "json", feature = "vector-sets"))]
+    pub(crate) fn touch(&mut self, key: &[u8]) {
+        let (database, class) = (self.selected, Class::Silent);
+        self.notices.push(Notice { database, key, class, event: "", is_write: true });
+    }
+
     /// Has the `save` rules and the effect log count a write that gives no notice.
     pub(crate) fn count_change(&mut self) {
         self.changes += 1;

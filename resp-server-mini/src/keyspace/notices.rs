@@ -18,6 +18,10 @@ pub(crate) enum Class {
     Hash = b'h',
     SortedSet = b'z',
     Stream = b't',
+    #[cfg(feature = "arrays")]
+    Array = b'a',
+    #[cfg(feature = "json")]
+    Module = b'd',
     Expired = b'x',
     Evicted = b'e',
     Miss = b'm',
@@ -39,6 +43,14 @@ impl From<Kind> for Class {
             Kind::Set => Self::Set,
             Kind::SortedSet => Self::SortedSet,
             Kind::Stream => Self::Stream,
+            #[cfg(feature = "arrays")]
+            Kind::Array => Self::Array,
+            #[cfg(feature = "bloom")]
+            Kind::Bloom => Self::Silent,
+            #[cfg(feature = "json")]
+            Kind::Json => Self::Module,
+            #[cfg(feature = "vector-sets")]
+            Kind::VectorSet => Self::Silent,
         }
     }
 }

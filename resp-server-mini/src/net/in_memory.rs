@@ -4,7 +4,7 @@
 //! the net, and they keep its number.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::deployment::refuse;
 
 thread_local! {
-    static NETS: RefCell<BTreeMap<u64, Rc<Net>>> = RefCell::default();
+    static NETS: RefCell<HashMap<u64, Rc<Net>>> = RefCell::default();
 }
 
 /// A net of the thread that started it.

@@ -1,5 +1,6 @@
 //! A deployment's thread, and the handle that gives it orders from any other.
 
+use std::any::Any;
 use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -97,15 +98,17 @@ impl Remote {
             Home::Thread { orders, .. } => orders,
             Home::InMemory(net) => return net.order(work),
         };
-        let (report, outcome) = mpsc::sync_channel(1);
+        // One kind of channel serves every `T`, since each kind adds to the time of a build.
+        let (report, outcome) = mpsc::sync_channel::<Box<dyn Any + Send>>(1);
         let work = Box::new(move |net: &Net| {
             let result = work(net);
             net.finish_turn();
-            let _ = report.send(result);
+            let _ = report.send(Box::new(result));
         });
         let _ = orders.send(Order { needs, work });
         self.ready.push(Token::Orders);
-        outcome.recv().expect("the server's thread has panicked")
+        let result = outcome.recv().ok().and_then(|result| result.downcast().ok());
+        *result.expect("the server's thread has panicked")
     }
 
     /// Stops a node and waits for that. With `should_save` it does so as on `SHUTDOWN`.

@@ -10,9 +10,12 @@
 //! step with the bytes, once they are decompressed. A value is checked in full, then stored in the
 //! encoding that this server's thresholds call for.
 
+#[cfg(feature = "arrays")]
+mod array;
 mod error;
 mod input;
 mod lzf;
+pub(crate) mod module;
 mod output;
 mod payload;
 mod read;

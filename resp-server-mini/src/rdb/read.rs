@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use super::error::{Error, Result};
 use super::input::{Bytes, Input};
 use super::stream::{self, Layout};
-use super::{Version, tag};
+use super::{Version, module, tag};
 use crate::Compat;
 use crate::compat::feature;
+use crate::sorting::SortRarely;
 use crate::structures::element::Element;
 use crate::structures::intset::Intset;
 use crate::structures::packed::Format::{self, Listpack, Ziplist};
@@ -34,13 +35,6 @@ pub(super) fn value(
     }
     let collection = Reader { start: input.offset(), input, encodings }.collection(tag, version)?;
     Ok(collection.map(|collection| Entry::new(key, None, collection)))
-}
-
-/// The name of the module that the next bytes belong to: nine letters of six bits each.
-pub(super) fn module_name(input: &mut Input<'_>) -> Result<String> {
-    const LETTERS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let id = input.number()?;
-    Ok((1..=9).map(|nth| char::from(LETTERS[(id >> (64 - 6 * nth)) as usize % 64])).collect())
 }
 
 fn stored<T: Stored>(collection: T) -> Option<NewValue<'static>> {
@@ -96,9 +90,10 @@ impl<'a> Reader<'_, 'a> {
                 stored(stream::read(self.input, Layout(tag), self.encodings)?)
             }
 
-            tag::MODULE => {
-                let name = module_name(self.input)?;
-                return Err(self.error(format!("the module type {name} is not supported")));
+            tag::MODULE => module::read(self.input, compat)?,
+            #[cfg(feature = "arrays")]
+            tag::ARRAY if !is_valkey && compat.has(feature::ARRAYS) => {
+                stored(super::array::read(self.input, self.encodings)?)
             }
             tag::ARRAY if !is_valkey => return Err(self.error("the array type is not supported")),
             _ => return Err(self.error(format!("value type {tag} is not supported"))),
@@ -251,7 +246,7 @@ impl<'a> Reader<'_, 'a> {
 /// Whether two of the groups of `stride` elements start with the same one.
 fn has_repeats(packed: &Packed, stride: usize) -> bool {
     let mut names: Vec<_> = packed.iter().step_by(stride).map(Element::text).collect();
-    names.sort_unstable_by(|left, right| (**left).cmp(right));
+    names.order_by(|left, right| (**left).cmp(right));
     names.windows(2).any(|pair| *pair[0] == *pair[1])
 }
 

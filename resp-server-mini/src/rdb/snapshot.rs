@@ -5,7 +5,7 @@ use std::mem;
 use super::error::{Error, Result};
 use super::input::Input;
 use super::output::Output;
-use super::{CHECKSUM, Usage, Version, read, tag, write};
+use super::{CHECKSUM, Usage, Version, module, read, tag, write};
 use crate::Compat;
 use crate::compat::feature;
 use crate::keyspace::{Access, Expired, Keyspace};
@@ -165,7 +165,7 @@ impl Loader<'_> {
             tag::DATABASE_SIZES => _ = (input.number()?, input.number()?),
             tag::SLOT_SIZES => _ = (input.number()?, input.number()?, input.number()?),
             tag::MODULE_DATA => {
-                let name = read::module_name(input)?;
+                let (name, _) = module::id(input)?;
                 return Err(input.error(format!("the data of module {name} is not supported")));
             }
             0x80.. => return Err(input.error(format!("opcode {tag:#04x} is not supported"))),

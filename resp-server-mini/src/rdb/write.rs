@@ -29,6 +29,20 @@ pub(super) fn value(output: &mut Output, entry: &Entry, key: Option<&[u8]>, comp
             let layout = Layout::written_by(compat);
             stream::write(header.of(layout.0), value, layout);
         }
+        #[cfg(feature = "arrays")]
+        Payload::Object(Value::Array(value)) => super::array::write(header.of(tag::ARRAY), value),
+        #[cfg(feature = "bloom")]
+        Payload::Object(Value::Bloom(value)) => {
+            super::module::bloom::write(header.of(tag::MODULE), value)
+        }
+        #[cfg(feature = "json")]
+        Payload::Object(Value::Json(value)) => {
+            super::module::json::write(header.of(tag::MODULE), value)
+        }
+        #[cfg(feature = "vector-sets")]
+        Payload::Object(Value::VectorSet(value)) => {
+            super::module::vector_set::write(header.of(tag::MODULE), value)
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::Compat;
 
 /// In the order that Redis shows them.
-const NAMES: [&str; 22] = [
+const NAMES: [&str; 24] = [
     "keyspace",
     "read",
     "write",
@@ -26,6 +26,8 @@ const NAMES: [&str; 22] = [
     "connection",
     "transaction",
     "scripting",
+    "json",
+    "bloom",
 ];
 
 /// A bit for each of [`NAMES`].

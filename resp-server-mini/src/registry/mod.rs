@@ -46,7 +46,7 @@ pub(crate) enum Group {
     Hash,
     HyperLogLog,
     List,
-    Module,
+    Module(Module),
     PubSub,
     Scripting,
     Sentinel,
@@ -58,9 +58,28 @@ pub(crate) enum Group {
     Transactions,
 }
 
+/// A module of Redis whose commands are built in here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Module {
+    Bloom,
+    Json,
+    VectorSet,
+}
+
+impl Module {
+    /// As `MODULE LIST` gives them.
+    pub(crate) fn name_and_version(self) -> (&'static str, i64) {
+        match self {
+            Self::Bloom => ("bf", 80_800),
+            Self::Json => ("ReJSON", 80_800),
+            Self::VectorSet => ("vectorset", 1),
+        }
+    }
+}
+
 macro_rules! files {
-    ($($group:ident $name:literal $(+ $extra:literal)?,)*) => {
-        &[$((Group::$group, $name, concat!(
+    ($($group:ident $(($module:ident))? $name:literal $(+ $extra:literal)?,)*) => {
+        &[$((Group::$group$((Module::$module))?, $name, concat!(
             include_str!(concat!("commands/", $name, ".txt")),
             $(include_str!(concat!("commands/", $extra, ".txt")),)?
         ))),*]
@@ -78,7 +97,9 @@ const FILES: &[(Group, &str, &str)] = files! {
     Hash "hash",
     HyperLogLog "hyperloglog",
     List "list",
-    Module "module",
+    Module(Bloom) "bloom",
+    Module(Json) "json",
+    Module(VectorSet) "vector-set",
     PubSub "pubsub",
     Scripting "scripting",
     Sentinel "sentinel",
@@ -92,7 +113,12 @@ const FILES: &[(Group, &str, &str)] = files! {
 
 impl Group {
     pub(crate) fn name(self) -> &'static str {
-        FILES.iter().find(|(group, ..)| *group == self).map_or("", |&(_, name, _)| name)
+        let file = FILES.iter().find(|(group, ..)| *group == self);
+        self.module().map_or(file.map_or("", |&(_, name, _)| name), |_| "module")
+    }
+
+    pub(crate) fn module(self) -> Option<Module> {
+        if let Self::Module(module) = self { Some(module) } else { None }
     }
 }
 
@@ -161,6 +187,14 @@ impl Spec {
     /// Whether its syntax has this keyword, which is in upper case.
     pub(crate) fn has_option(&self, keyword: &str) -> bool {
         syntax::has_token(self.docs.syntax, keyword)
+    }
+
+    /// As replies spell it: vector sets have their commands' names in upper case.
+    pub(crate) fn title(&self) -> String {
+        match self.group {
+            Group::Module(Module::VectorSet) => self.name.to_ascii_uppercase(),
+            _ => self.name.into(),
+        }
     }
 
     pub(crate) fn parent_name(&self) -> Option<&'static str> {

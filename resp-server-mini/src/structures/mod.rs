@@ -6,8 +6,12 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod blob;
+#[cfg(any(feature = "arrays", feature = "bloom", feature = "json", feature = "vector-sets"))]
+pub(crate) mod counted;
 pub(crate) mod deadlines;
 pub(crate) mod dict;
+#[cfg(feature = "vector-sets")]
+pub(crate) mod dot;
 pub(crate) mod element;
 pub(crate) mod entry;
 #[cfg(feature = "internals")]
@@ -24,3 +28,5 @@ pub(crate) mod roster;
 pub(crate) mod sds;
 pub(crate) mod skiplist;
 mod slab;
+#[cfg(feature = "arrays")]
+pub(crate) mod sparse_array;

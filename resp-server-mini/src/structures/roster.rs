@@ -9,6 +9,7 @@ use super::dict::Keyed;
 use super::heap::Boxed;
 use super::member::Member;
 use super::radix::{Order, Radix};
+use crate::sorting::SortRarely;
 
 const LOWER_HALF: u64 = u32::MAX as u64;
 
@@ -89,7 +90,7 @@ impl<T> Roster<T> {
     /// In the order of their names.
     pub(crate) fn sorted(&self) -> Vec<(&[u8], &T)> {
         let mut items: Vec<_> = self.iter().collect();
-        items.sort_unstable_by_key(|&(name, _)| name);
+        items.order_by_key(|&(name, _)| name);
         items
     }
 

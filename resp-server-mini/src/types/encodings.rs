@@ -37,9 +37,26 @@ pub(crate) struct Encodings {
     pub(crate) stream_idmp_max_size: usize,
     /// `hll-sparse-max-bytes`
     pub(crate) hll_sparse_max_bytes: usize,
+    /// `array-slice-size`, a power of two.
+    pub(crate) array_slice_size: usize,
+    /// `array-sparse-kmax`
+    pub(crate) array_max_sparse: usize,
+    /// `array-sparse-kmin`
+    pub(crate) array_min_dense: usize,
+    /// `bf-error-rate`
+    pub(crate) bloom_error_rate: f64,
+    /// `bf-initial-size`
+    pub(crate) bloom_capacity: u64,
+    /// `bf-expansion-factor`
+    pub(crate) bloom_expansion: u32,
 }
 
 impl Encodings {
+    pub(crate) const MAX_BLOOM_CAPACITY: i64 = 1 << 30;
+    pub(crate) const MAX_BLOOM_EXPANSION: i64 = 1 << 15;
+    /// A higher one that is asked for is lowered to this.
+    pub(crate) const MAX_BLOOM_ERROR_RATE: f64 = 0.25;
+
     /// What small collections are packed in.
     #[inline]
     pub(crate) fn format(&self) -> Format {
@@ -66,6 +83,12 @@ impl Default for Encodings {
             stream_idmp_duration: 100,
             stream_idmp_max_size: 100,
             hll_sparse_max_bytes: 3000,
+            array_slice_size: 4096,
+            array_max_sparse: 10,
+            array_min_dense: 5,
+            bloom_error_rate: 0.01,
+            bloom_capacity: 100,
+            bloom_expansion: 2,
         }
     }
 }

@@ -1,17 +1,26 @@
 //! Redis's types. Each chooses among the [structures](crate::structures) and converts at the
 //! thresholds in [`Encodings`]. They know nothing of commands or replies.
 
+#[cfg(feature = "arrays")]
+pub(crate) mod array;
+#[cfg(feature = "bloom")]
+pub(crate) mod bloom;
 mod encodings;
 pub(crate) mod geo;
 pub(crate) mod hash;
 pub(crate) mod hyperloglog;
+#[cfg(feature = "json")]
+pub(crate) mod json;
 pub(crate) mod list;
+mod murmur;
 pub(crate) mod number;
 pub(crate) mod set;
 pub(crate) mod sorted_set;
 pub(crate) mod stream;
 pub(crate) mod string;
 mod value;
+#[cfg(feature = "vector-sets")]
+pub(crate) mod vector_set;
 
 pub(crate) use self::encodings::Encodings;
 pub(crate) use self::value::{Entry, Kind, NewValue, Stored, Value};
@@ -23,6 +32,9 @@ pub(crate) use self::value::{Entry, Kind, NewValue, Stored, Value};
 pub(crate) trait Collection: Clone {
     /// Whether a key that is left with no elements is deleted.
     const VANISHES_WHEN_EMPTY: bool = true;
+
+    /// Whether `COPY` takes it. Not every module of Redis can copy its values.
+    const CAN_BE_COPIED: bool = true;
 
     /// An empty one, in its smallest encoding.
     fn new(encodings: &Encodings) -> Self;

@@ -64,14 +64,26 @@ fn normalized(text: &str) -> Option<String> {
 
 /// `double` as C's `%.17g` writes it.
 pub(crate) fn seventeen_digits(double: f64) -> String {
-    fn trimmed(text: &str) -> &str {
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
-    }
-    let scientific = format!("{double:.16e}");
-    let Some((digits, exponent)) = scientific.split_once('e') else { return scientific };
-    match exponent.parse().unwrap_or(0i32) {
-        exponent @ -4..17 => trimmed(&format!("{double:.*}", (16 - exponent) as usize)).into(),
-        exponent => format!("{}e{exponent:+03}", trimmed(digits)),
+    significant_digits(double, 17)
+}
+
+/// `double` as C's `%g` writes it with this precision.
+pub(crate) fn significant_digits(double: f64, count: usize) -> String {
+    let scientific = format!("{:.*e}", count - 1, double.abs());
+    let Some((digits, exponent)) = scientific.split_once('e') else { return double.to_string() };
+    general_form(double.is_sign_negative(), &digits.replace('.', ""), exponent.parse().unwrap_or(0))
+}
+
+/// Lays rounded digits out as `%g` does. The first stands for ten to the power of `exponent`.
+fn general_form(is_negative: bool, digits: &str, exponent: i32) -> String {
+    let pointed = |whole: &str, fraction: &str| {
+        let (sign, fraction) = (if is_negative { "-" } else { "" }, fraction.trim_end_matches('0'));
+        format!("{sign}{whole}{}{fraction}", if fraction.is_empty() { "" } else { "." })
+    };
+    match usize::try_from(exponent) {
+        Ok(last) if last < digits.len() => pointed(&digits[..=last], &digits[last + 1..]),
+        Err(_) if exponent >= -4 => pointed("0", &("0".repeat((-1 - exponent) as usize) + digits)),
+        _ => format!("{}e{exponent:+03}", pointed(&digits[..1], &digits[1..])),
     }
 }
 
@@ -122,7 +134,7 @@ impl LongDouble {
         let (mantissa, exponent) = (bits as u64, (bits >> 64 & 0x7fff) as i32 - 16383 - 63);
         let mut text = String::from(if self.0.is_negative() { "-" } else { "" });
         if let Ok(doublings) = u32::try_from(exponent) {
-            return text + &doubled(mantissa, doublings);
+            return text + &multiplied(mantissa, 2, doublings);
         }
         let (scaled, shift) = (u128::from(mantissa) * SCALE, exponent.unsigned_abs().min(127));
         let (down, rest, half) = (scaled >> shift, scaled & ((1 << shift) - 1), 1 << (shift - 1));
@@ -135,20 +147,64 @@ impl LongDouble {
     }
 }
 
-/// `number` times two to the power of `doublings`, in decimal.
-fn doubled(number: u64, mut doublings: u32) -> String {
+#[cfg(feature = "arrays")]
+impl LongDouble {
+    pub(crate) fn from_int(int: i64) -> Self {
+        Self(X87DoubleExtended::from_i128(int.into()).value)
+    }
+
+    pub(crate) fn from_double(double: f64) -> Self {
+        Self(
+            rustc_apfloat::FloatConvert::convert(
+                Double::from_bits(double.to_bits().into()),
+                &mut false,
+            )
+            .value,
+        )
+    }
+
+    /// Its whole part, if that fits.
+    pub(crate) fn truncated(self) -> Option<i64> {
+        let whole = self.0.to_i128(64);
+        (!whole.status.contains(Status::INVALID_OP)).then_some(whole.value as i64)
+    }
+
+    /// As C's `%.17Lg` writes it. A sum of two infinities may be NaN.
+    pub(crate) fn to_seventeen_digits(self) -> String {
+        let (bits, is_negative) = (self.0.to_bits(), self.0.is_negative());
+        if self.0.is_nan() {
+            return "nan".into();
+        } else if self.0.is_infinite() || self.0.is_zero() {
+            let sign = if is_negative { "-" } else { "" };
+            return format!("{sign}{}", if self.0.is_zero() { "0" } else { "inf" });
+        }
+        // Halving is multiplying by five, and moving the point.
+        let doublings = ((bits >> 64 & 0x7fff) as i32).max(1) - 16383 - 63;
+        let factor = if doublings < 0 { 5 } else { 2 };
+        let exact = multiplied(bits as u64, factor, doublings.unsigned_abs());
+        let padded = format!("{exact:0<18}");
+        let (kept, rest) =
+            (padded[..17].parse().unwrap_or(0u64), padded[17..].trim_end_matches('0'));
+        let rounded = (kept + u64::from(rest > "5" || (rest == "5" && kept % 2 == 1))).to_string();
+        let exponent = (exact.len() + rounded.len()) as i32 - 18 + doublings.min(0);
+        general_form(is_negative, &rounded[..17], exponent)
+    }
+}
+
+/// `number` times `factor`, which is at most 5, to the power of `times`, in decimal.
+fn multiplied(number: u64, factor: u128, mut times: u32) -> String {
     const BASE: u128 = 10u128.pow(18);
     let mut limbs = vec![u128::from(number)];
     loop {
-        let step = doublings.min(32);
+        let step = times.min(24);
         let mut carry = 0;
         for limb in &mut limbs {
-            let wide = (*limb << step) + carry;
+            let wide = *limb * factor.pow(step) + carry;
             (*limb, carry) = (wide % BASE, wide / BASE);
         }
         limbs.extend((carry > 0).then_some(carry));
-        doublings -= step;
-        if doublings == 0 {
+        times -= step;
+        if times == 0 {
             let padded: String = limbs.iter().rev().map(|limb| format!("{limb:018}")).collect();
             return padded.trim_start_matches('0').into();
         }

@@ -11,32 +11,10 @@ pub(crate) type Entry = entry::Entry<Value>;
 /// A value on its way into an [`Entry`].
 pub(crate) type NewValue<'a> = Payload<'a, Value>;
 
-/// The type of a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    String,
-    List,
-    Hash,
-    Set,
-    SortedSet,
-    Stream,
-}
-
 impl Kind {
-    pub(crate) const ALL: [Self; 6] =
+    /// Those that every profile has.
+    pub(crate) const CLASSIC: [Self; 6] =
         [Self::String, Self::List, Self::Hash, Self::Set, Self::SortedSet, Self::Stream];
-
-    /// The name that `TYPE` gives.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::List => "list",
-            Self::Hash => "hash",
-            Self::Set => "set",
-            Self::SortedSet => "zset",
-            Self::Stream => "stream",
-        }
-    }
 }
 
 /// A collection that can be a key's value.
@@ -48,15 +26,39 @@ pub(crate) trait Stored: Collection {
     fn into_value(self) -> NewValue<'static>;
 }
 
-/// Declares [`Value`] with a variant for each collection, named as its [`Kind`] is.
+/// Declares [`Kind`] and [`Value`], with a variant for each collection.
 macro_rules! values {
-    ($($kind:ident($collection:ty),)*) => {
+    ($($(#[$cfg:meta])? $kind:ident($collection:ty) $name:literal,)*) => {
+        /// The type of a value.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Kind {
+            String,
+            $($(#[$cfg])? $kind,)*
+        }
+
+        impl Kind {
+            /// The name that `TYPE` gives.
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    Self::String => "string",
+                    $($(#[$cfg])? Self::$kind => $name,)*
+                }
+            }
+
+            pub(crate) fn can_be_copied(self) -> bool {
+                match self {
+                    Self::String => true,
+                    $($(#[$cfg])? Self::$kind => <$collection>::CAN_BE_COPIED,)*
+                }
+            }
+        }
+
         /// A value that does not fit in its entry.
         #[derive(Clone)]
         pub(crate) enum Value {
             /// A string in the `raw` encoding.
             Raw(Sds),
-            $($kind($collection),)*
+            $($(#[$cfg])? $kind($collection),)*
         }
 
         impl Value {
@@ -64,21 +66,21 @@ macro_rules! values {
             fn kind(&self) -> Kind {
                 match self {
                     Self::Raw(_) => Kind::String,
-                    $(Self::$kind(_) => Kind::$kind,)*
+                    $($(#[$cfg])? Self::$kind(_) => Kind::$kind,)*
                 }
             }
 
             fn encoding(&self) -> &'static str {
                 match self {
                     Self::Raw(_) => "raw",
-                    $(Self::$kind(collection) => Collection::encoding(collection),)*
+                    $($(#[$cfg])? Self::$kind(collection) => Collection::encoding(collection),)*
                 }
             }
 
             fn heap_bytes(&self, samples: Samples) -> usize {
                 match self {
                     Self::Raw(sds) => sds.heap_bytes(),
-                    $(Self::$kind(collection) => Collection::heap_bytes(collection, samples),)*
+                    $($(#[$cfg])? Self::$kind(collection) => Collection::heap_bytes(collection, samples),)*
                 }
             }
 
@@ -86,7 +88,7 @@ macro_rules! values {
             fn next_deadline(&self) -> Option<i64> {
                 match self {
                     Self::Raw(_) => None,
-                    $(Self::$kind(collection) => Collection::next_deadline(collection),)*
+                    $($(#[$cfg])? Self::$kind(collection) => Collection::next_deadline(collection),)*
                 }
             }
 
@@ -94,7 +96,7 @@ macro_rules! values {
             pub(crate) fn expire_elements(&mut self, now: i64, limit: usize) -> (Vec<Vec<u8>>, usize) {
                 match self {
                     Self::Raw(sds) => (Vec::new(), sds.len()),
-                    $(Self::$kind(collection) => (
+                    $($(#[$cfg])? Self::$kind(collection) => (
                         Collection::expire_elements(collection, now, limit),
                         Collection::len(collection),
                     ),)*
@@ -105,7 +107,7 @@ macro_rules! values {
             pub(crate) fn check(&self) {
                 match self {
                     Self::Raw(sds) => assert!(sds.len() <= sds.capacity()),
-                    $(Self::$kind(collection) => {
+                    $($(#[$cfg])? Self::$kind(collection) => {
                         let may_be_empty = !<$collection>::VANISHES_WHEN_EMPTY;
                         assert!(may_be_empty || Collection::len(collection) > 0);
                         Collection::check(collection);
@@ -114,7 +116,7 @@ macro_rules! values {
             }
         }
 
-        $(impl Stored for $collection {
+        $($(#[$cfg])? impl Stored for $collection {
             const KIND: Kind = Kind::$kind;
 
             #[inline]
@@ -136,11 +138,19 @@ macro_rules! values {
 }
 
 values! {
-    List(super::list::List),
-    Hash(super::hash::Hash),
-    Set(super::set::Set),
-    SortedSet(super::sorted_set::SortedSet),
-    Stream(super::stream::Stream),
+    List(super::list::List) "list",
+    Hash(super::hash::Hash) "hash",
+    Set(super::set::Set) "set",
+    SortedSet(super::sorted_set::SortedSet) "zset",
+    Stream(super::stream::Stream) "stream",
+    #[cfg(feature = "arrays")]
+    Array(super::array::Array) "array",
+    #[cfg(feature = "bloom")]
+    Bloom(super::bloom::Bloom) "MBbloom--",
+    #[cfg(feature = "json")]
+    Json(super::json::Document) "ReJSON-RL",
+    #[cfg(feature = "vector-sets")]
+    VectorSet(super::vector_set::VectorSet) "vectorset",
 }
 
 impl Entry {

@@ -8,7 +8,7 @@ use real_servers::{Kind, in_ci};
 use resp_codec::Value;
 use resp_server_mini::{Compat, Server};
 
-use crate::support::{Connection, beside_each_real_server, elements, field, text};
+use crate::support::{Connection, beside_each_real_server, elements, field, is_of_modules, text};
 
 const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/compatibility.md");
 const TABLE_HEADER: &str = "| Group | Has | Lacks |\n";
@@ -69,7 +69,7 @@ fn groups_of(address: SocketAddr) -> BTreeMap<String, String> {
     let group = |[name, docs]: &[Value; 2]| {
         let fields = elements(docs).as_chunks().0;
         let [_, group] = fields.iter().find(|[field, _]| text(field) == "group").expect("a group");
-        (text(name).into(), text(group).into())
+        (text(name).to_lowercase(), text(group).into())
     };
     elements(&Connection::to(address).ask("COMMAND DOCS")).as_chunks().0.iter().map(group).collect()
 }
@@ -80,7 +80,9 @@ fn each_command_has_the_arity_flags_categories_tips_and_keys_that_its_real_serve
         let (mut ours, theirs) = (table(ours), table(real));
         // Redis 6.2 runs QUIT, but does not list it.
         ours.retain(|name, _| {
-            !name.starts_with("mini") && (name, compat) != (&"quit".into(), Compat::Redis6_2)
+            !name.starts_with("mini")
+                && !is_of_modules(name)
+                && (name, compat) != (&"quit".into(), Compat::Redis6_2)
         });
         let differs = |(name, row): &(&String, &Vec<Value>)| {
             theirs
@@ -98,7 +100,10 @@ fn each_command_has_a_summary_and_the_arguments_that_its_real_server_gives() {
             return assert!(ours.error("COMMAND DOCS").starts_with("ERR unknown subcommand"));
         }
         let theirs = docs(real);
-        for (name, doc) in docs(ours).into_iter().filter(|(name, _)| !name.starts_with("mini")) {
+        for (name, doc) in docs(ours)
+            .into_iter()
+            .filter(|(name, _)| !name.starts_with("mini") && !is_of_modules(name))
+        {
             assert!(field(&doc, "summary").is_some_and(|it| text(it).ends_with('.')), "{name}");
             for part in ["since", "group", "deprecated_since", "arguments"] {
                 // A few of Valkey's keywords are in lower case.
@@ -107,6 +112,24 @@ fn each_command_has_a_summary_and_the_arguments_that_its_real_server_gives() {
             }
         }
     });
+}
+
+#[test]
+fn so_has_each_of_json_and_bloom_filters() {
+    let Some(real) = real_servers::with_modules().and_then(|it| it.start()) else { return };
+    let server = Server::start().unwrap();
+    let [ours, theirs] = [server.addr(), real.addr()].map(|address| {
+        let (connection, mut all) = (&mut Connection::to(address), Vec::new());
+        let docs = docs(connection);
+        for (name, row) in table(connection).into_iter().filter(|(name, _)| is_of_modules(name)) {
+            let parts =
+                ["since", "module", "arguments"].map(|it| field(&docs[&name], it).map(facts));
+            all.push((Vec::from_iter(row.iter().map(facts)), parts));
+        }
+        all
+    });
+    assert_eq!((ours.len(), theirs.len()), (36, 36));
+    ours.iter().zip(theirs).for_each(|(ours, theirs)| assert_eq!(*ours, theirs));
 }
 
 #[test]
@@ -164,7 +187,8 @@ fn coverage(ours: &Table, theirs: &Table, groups: &BTreeMap<String, String>) -> 
         let (parent, child) = name.split_once('|').unwrap_or((name, ""));
         // A subcommand is named only where it differs from its parent.
         if child.is_empty() || ours.contains_key(name) != ours.contains_key(parent) {
-            let group = groups.get(parent).map_or("(not in Redis)", String::as_str);
+            let unlisted = if is_of_modules(name) { "module" } else { "(not in Redis)" };
+            let group = groups.get(parent).map_or(unlisted, String::as_str);
             let column = usize::from(!ours.contains_key(name));
             rows.entry(group).or_default()[column].push(name.replace('|', " ").to_uppercase());
         }

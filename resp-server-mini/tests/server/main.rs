@@ -9,6 +9,7 @@ mod effects;
 mod insight;
 mod limits;
 mod monitor;
+mod newer_types;
 mod profiles;
 #[cfg(all(unix, feature = "cli"))]
 mod program;

@@ -27,6 +27,7 @@ fn config_has_each_setting_of_the_real_server_with_its_default() {
         for name in own {
             let _ = (ours.remove(name), theirs.remove(name));
         }
+        ours.retain(|name, _| !crate::support::is_of_modules(name));
         let differing =
             Vec::from_iter(theirs.iter().filter(|(name, it)| ours.get(*name) != Some(it)));
         assert_eq!(differing, []);

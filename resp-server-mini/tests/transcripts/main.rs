@@ -4,7 +4,7 @@
 //!
 //! | Line | Meaning |
 //! | --- | --- |
-//! | `= a sentence` | Starts a case, on an empty server. `= [6.2] …` uses that profile. |
+//! | `= a sentence` | Starts a case, on an empty server. `= [6.2] …` uses that profile. `= [modules] …` is recorded only where [`real_servers::with_modules`] has a server. |
 //! | `> SET k "a b"` | A command, quoted as for redis-cli. `2> …` comes from a second client. |
 //! | `~> SMEMBERS s` | A command whose reply is in no particular order. |
 //! | `?> TTL k` | A command whose reply only has to be of the same shape, or an error of the same code. |
@@ -40,7 +40,11 @@ fn main() -> std::io::Result<()> {
 }
 
 fn record(path: &Path) -> Result<(), Failed> {
-    let recorded: String = cases(&fs::read_to_string(path)?).map(play::<Real>).collect();
+    let record = |case: &str| {
+        let can_play = !case.starts_with("= [modules]") || real_servers::with_modules().is_some();
+        if can_play { play::<Real>(case) } else { case.into() }
+    };
+    let recorded: String = cases(&fs::read_to_string(path)?).map(record).collect();
     Ok(fs::write(path, recorded)?)
 }
 
@@ -123,7 +127,7 @@ impl Step {
 /// The case with the replies that `S` gives.
 fn play<S: Server>(case: &str) -> String {
     let compat = match case.strip_prefix("= [").and_then(|rest| rest.split_once(']')) {
-        None => Compat::Redis8_8,
+        None | Some(("modules", _)) => Compat::Redis8_8,
         Some(("6.2", _)) => Compat::Redis6_2,
         Some(("7.2", _)) => Compat::Redis7_2,
         Some(("7.4", _)) => Compat::Redis7_4,

@@ -62,7 +62,13 @@ impl Server for Real {
             Compat::Valkey9_1 => Kind::Valkey9,
             _ => Kind::Redis8,
         };
-        let server = kind.start().expect("recording needs the real server");
+        let mut builder = kind.builder();
+        if kind == Kind::Redis8 {
+            // A search on another thread could answer after the next command was sent.
+            let single = ["--vset-force-single-threaded-execution", "yes"];
+            builder = real_servers::with_modules().unwrap_or(builder).args(single);
+        }
+        let server = builder.start().expect("recording needs the real server");
         let connect = || {
             let stream = TcpStream::connect(server.addr()).expect("a connection");
             stream.set_nodelay(true).expect("no delay");

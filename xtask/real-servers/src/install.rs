@@ -103,6 +103,14 @@ impl fmt::Display for Kind {
     }
 }
 
+/// Redis 8.8 with the modules at the paths in `$REAL_SERVER_MODULES`, which are RedisJSON and
+/// RedisBloom. No package has those, so without the variable there is none, in CI too.
+pub fn with_modules() -> Option<Builder> {
+    let paths = env::var_os("REAL_SERVER_MODULES")?;
+    let load = |builder: Builder, path: PathBuf| builder.args([Path::new("--loadmodule"), &path]);
+    Some(env::split_paths(&paths).fold(Kind::Redis8.builder(), load))
+}
+
 /// The programs of an installed server.
 #[derive(Clone, Debug)]
 pub struct Install {

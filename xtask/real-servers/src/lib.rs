@@ -20,6 +20,6 @@ mod process;
 mod server;
 
 pub use binary::ServerBinary;
-pub use install::{Install, Kind, in_ci, target_dir};
+pub use install::{Install, Kind, in_ci, target_dir, with_modules};
 pub use process::{Process, free_port};
 pub use server::{Builder, RealServer};

@@ -4,6 +4,7 @@ use super::Distance;
 use super::query::{Order, Query, Syntax};
 use crate::commands::Reply;
 use crate::commands::prelude::*;
+use crate::sorting::SortRarely;
 use crate::types::Collection;
 use crate::types::geo::{Found, Point};
 use crate::types::sorted_set::SortedSet;
@@ -72,8 +73,8 @@ fn find<'a>(set: &'a SortedSet, query: &Query) -> Vec<Found<'a>> {
         inside.take(if query.takes_any { count } else { usize::MAX }).collect();
     let wants_the_nearest = query.count.is_some() && !query.takes_any;
     match query.order.or(wants_the_nearest.then_some(Order::Nearest)) {
-        Some(Order::Nearest) => places.sort_by(|a, b| a.distance.total_cmp(&b.distance)),
-        Some(Order::Farthest) => places.sort_by(|a, b| b.distance.total_cmp(&a.distance)),
+        Some(Order::Nearest) => places.order_by(|a, b| a.distance.total_cmp(&b.distance)),
+        Some(Order::Farthest) => places.order_by(|a, b| b.distance.total_cmp(&a.distance)),
         None => {}
     }
     places.truncate(count);

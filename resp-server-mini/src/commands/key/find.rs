@@ -27,7 +27,7 @@ fn scan(call: &mut Call, mut args: Args) -> Outcome {
         if option == "TYPE" {
             let name = *kind.insert(args.next()?);
             let is_named = |kind: &Kind| name.eq_ignore_ascii_case(kind.name().as_bytes());
-            if call.has(feature::KNOWN_SCAN_TYPES) && !Kind::ALL.iter().any(is_named) {
+            if call.has(feature::KNOWN_SCAN_TYPES) && !Kind::CLASSIC.iter().any(is_named) {
                 return Err(Error::quoting("ERR unknown type name '", name, "'"));
             }
         }

@@ -73,7 +73,11 @@ fn copy(call: &mut Call, mut args: Args) -> Outcome {
     if !can_copy {
         return call.reply.send(false);
     }
-    let mut copy = call.db.quiet_slot(from).entry().ok_or(Error::NO_SUCH_KEY)?.copied(to);
+    let source = call.db.quiet_slot(from).into_entry().ok_or(Error::NO_SUCH_KEY)?;
+    if !source.kind().can_be_copied() {
+        return Err(Error::new("ERR not supported for this module key"));
+    }
+    let mut copy = source.copied(to);
     copy.set_access(call.db.access.fresh(call.db.now()));
     call.db.within(target, |db| {
         let mut slot = db.quiet_slot(to);

@@ -10,6 +10,7 @@ use crate::engine::commands::prelude::*;
 use crate::engine::sessions::Client;
 use crate::engine::{Engine, NodeId};
 use crate::keyspace::{HASH_SLOTS, hash_slot};
+use crate::sorting::SortRarely;
 
 pub(in crate::engine) const COMMANDS: &[Command] = &[
     Command::new("cluster|info", |control, _| describe(control, info)),
@@ -199,7 +200,7 @@ fn shards(control: &mut Control, _: Args) -> Outcome {
         let ranges = Vec::from_iter(view.ranges());
         reply.array(shards.len());
         for mut shard in shards {
-            shard.sort_by_key(|claim| (!view.has_slots(claim.node), claim.primary.is_some()));
+            shard.order_by_key(|claim| (!view.has_slots(claim.node), claim.primary.is_some()));
             let own = ranges.iter().filter(|(_, owner)| shard.iter().any(|it| it.node == *owner));
             reply.map(2);
             reply.put("slots");

@@ -352,7 +352,8 @@ impl View {
         }
         self.follows_last_slot = settings.follows_last_slot;
         let served = self.members.values().filter(|member| member.health != Health::Failed);
-        let is_covered = served.map(|member| member.slots).sum::<usize>() == HASH_SLOTS.into();
+        let is_covered =
+            served.map(|member| member.slots).sum::<usize>() == usize::from(HASH_SLOTS);
         self.is_ok = (is_covered || !settings.needs_full_coverage)
             && self.is_majority(|node| self.health(node) < Some(Health::Suspected));
     }

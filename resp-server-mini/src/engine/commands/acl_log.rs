@@ -49,7 +49,7 @@ fn dryrun(control: &mut Control, mut args: Args) -> Outcome {
     let command = engine.config.commands().with_lacking().lookup(words);
     let spec = &command.map_err(|_| Error::quoting("ERR Command '", words[0], "' not found"))?.spec;
     if !spec.takes(words.len()) {
-        return Err(Error::arity(spec.name));
+        return Err(Error::arity(&spec.title()));
     }
     let Some(denial) = user.denial(engine.request_of(control.caller, spec, words)) else {
         return control.reply.ok();

@@ -54,7 +54,7 @@ fn describe(command: Known, commands: Commands, reply: &mut Reply) -> Outcome {
     let (first, last, step) = spec.fixed_keys();
     reply.make_room(1)?;
     reply.array(if is_full { 10 } else { 7 });
-    reply.put(spec.name);
+    reply.put(spec.title());
     reply.put(i64::from(spec.arity));
     put_words(reply, flag_names(spec.flags, reply.compat));
     reply.put(first);
@@ -128,12 +128,15 @@ fn list(control: &mut Control, mut args: Args) -> Outcome {
         match kind.as_deref() {
             Some("PATTERN") => specs.retain(|spec| glob::matches(&wanted, spec.name.as_bytes())),
             Some("ACLCAT") => specs.retain(|spec| spec.categories.meets(category)),
-            Some("MODULE") => specs.clear(),
+            Some("MODULE") => specs.retain(|spec| {
+                let name = spec.group.module().map(|module| module.name_and_version().0);
+                name.is_some_and(|name| wanted.eq_ignore_ascii_case(name.as_bytes()))
+            }),
             _ => return Err(Error::SYNTAX),
         }
     }
     args.end()?;
-    control.reply.list(specs.iter().map(|spec| spec.name))
+    control.reply.list(specs.iter().map(|spec| spec.title()))
 }
 
 fn getkeys(control: &mut Control, args: Args, with_usage: bool) -> Outcome {

@@ -11,11 +11,12 @@ pub(super) fn document(chosen: Vec<&Command>, commands: Commands, reply: &mut Re
     for command in chosen {
         let Docs { summary, since, deprecated_since, syntax, .. } = command.spec.docs;
         reply.make_room(1)?;
-        reply.put(command.spec.name);
+        reply.put(command.spec.title());
         let mut map = Map::open(reply);
         map.text("summary", summary);
         map.text("since", since);
         map.text("group", command.spec.group.name());
+        map.text("module", command.spec.group.module().map_or("", |it| it.name_and_version().0));
         if !deprecated_since.is_empty() {
             put_words(map.entry("doc_flags"), vec!["deprecated"]);
             map.text("deprecated_since", deprecated_since);

@@ -96,7 +96,7 @@ fn hello(control: &mut Control, mut args: Args) -> Outcome {
         reply.field("role", crate::engine::replication::role_name(control.engine));
     }
     reply.put("modules");
-    reply.array(0);
+    super::module::list(control.engine, reply);
     zone.into_iter().for_each(|zone| reply.field("availability_zone", zone));
     Ok(())
 }

@@ -27,7 +27,7 @@ const SECTIONS: &[Section] = &[
     ("Stats", true, stats),
     ("Replication", true, crate::engine::replication::info),
     ("CPU", true, cpu),
-    ("Modules", true, |_, _| {}),
+    ("Modules", true, super::module::info),
     ("Commandstats", false, command_stats),
     ("Errorstats", true, error_stats),
     (LATENCY_STATS, false, latency_stats),

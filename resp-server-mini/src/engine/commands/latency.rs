@@ -1,7 +1,5 @@
 //! `LATENCY`
 
-use std::collections::BTreeMap;
-
 use super::prelude::*;
 use crate::engine::latency::Event;
 
@@ -88,7 +86,9 @@ fn histogram(control: &mut Control, names: Args) -> Outcome {
     reply.map(chosen.len());
     for (name, durations) in chosen {
         let by_power = |(micros, total): (u64, u64)| (micros.next_power_of_two(), total);
-        let totals = BTreeMap::from_iter(durations.cumulative().map(by_power));
+        let totals = Vec::from_iter(durations.cumulative().map(by_power));
+        let totals =
+            Vec::from_iter(totals.chunk_by(|a, b| a.0 == b.0).filter_map(<[_]>::last).copied());
         reply.put(name);
         reply.map(2);
         reply.field("calls", durations.count());

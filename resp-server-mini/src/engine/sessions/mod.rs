@@ -28,6 +28,7 @@ pub(crate) use self::waiters::Blocked;
 use self::waiters::Waiters;
 use self::watch::Watches;
 use crate::config::ClientLimits;
+use crate::sorting::SortRarely;
 
 #[derive(Default)]
 pub(crate) struct Sessions {
@@ -103,7 +104,7 @@ impl Sessions {
         }
         let mut keys = self.clients.keys();
         keys.retain(|&key| !self.clients[key].is_replica() && !self.clients[key].is_primary);
-        keys.sort_by_key(|&key| std::cmp::Reverse(self.clients[key].buffered_bytes()));
+        keys.order_by_key(|&key| std::cmp::Reverse(self.clients[key].buffered_bytes()));
         let mut total: usize = keys.iter().map(|&key| self.clients[key].buffered_bytes()).sum();
         for key in keys {
             if total > limit.max(LEAST_LIMIT) && !self.clients[key].no_evict {

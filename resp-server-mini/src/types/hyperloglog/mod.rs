@@ -21,6 +21,9 @@ pub(crate) use self::self_test::self_test;
 pub(crate) use self::sparse::Run;
 use crate::structures::sds::Sds;
 
+/// Redis's, so that a stored HyperLogLog means the same in both.
+const HASH_SEED: u64 = 0xadc8_3b19;
+
 const INDEX_BITS: u32 = 14;
 pub(crate) const REGISTERS: usize = 1 << INDEX_BITS;
 
@@ -112,7 +115,7 @@ impl<'a> HyperLogLog<&'a mut Sds> {
 
     /// Says whether a register changed. A sparse one becomes dense beyond `max_sparse` bytes.
     pub(crate) fn add(&mut self, element: &[u8], max_sparse: usize) -> Result<bool, Corrupt> {
-        let hash = murmur_hash_64a(element);
+        let hash = super::murmur::hash_64a(element, HASH_SEED);
         let zeros = (hash >> INDEX_BITS).trailing_zeros().min(u64::BITS - INDEX_BITS);
         self.raise(hash as usize % REGISTERS, zeros as u8 + 1, max_sparse)
     }
@@ -177,21 +180,4 @@ fn raise_dense(bytes: &mut [u8], index: usize, value: u8) -> bool {
         three.iter_mut().zip(flips).for_each(|(byte, flip)| *byte ^= flip);
     }
     old < value
-}
-
-/// Austin Appleby's MurmurHash64A, with the seed that Redis's stored format fixes.
-fn murmur_hash_64a(bytes: &[u8]) -> u64 {
-    const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
-    let fold = |word: u64| word ^ word >> 47;
-    let (words, tail) = bytes.as_chunks::<8>();
-    let mut hash = 0xadc8_3b19 ^ (bytes.len() as u64).wrapping_mul(MULTIPLIER);
-    for &word in words {
-        let mixed = fold(u64::from_le_bytes(word).wrapping_mul(MULTIPLIER));
-        hash = (hash ^ mixed.wrapping_mul(MULTIPLIER)).wrapping_mul(MULTIPLIER);
-    }
-    if !tail.is_empty() {
-        let word = tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        hash = (hash ^ word).wrapping_mul(MULTIPLIER);
-    }
-    fold(fold(hash).wrapping_mul(MULTIPLIER))
 }

@@ -1,6 +1,7 @@
 //! Unions, intersections and differences, each in the encoding that Redis would store it in.
 
 use super::{Set, max_ints};
+use crate::sorting::SortRarely;
 use crate::structures::element::Element;
 use crate::structures::packed::{Format, Packed};
 use crate::types::{Collection, Encodings};
@@ -12,7 +13,7 @@ pub(crate) fn union(sets: &[&Set], encodings: &Encodings) -> Set {
 /// The members that all of `sets` have, in the order of the smallest set.
 pub(crate) fn common<'a>(sets: &[&'a Set]) -> impl Iterator<Item = Element<'a>> + use<'a> {
     let mut others = sets.to_vec();
-    others.sort_by_key(|set| set.len());
+    others.order_by_key(|set| set.len());
     let smallest = (!others.is_empty()).then(|| others.remove(0));
     let candidates = smallest.into_iter().flat_map(Set::iter);
     candidates.filter(move |&member| others.iter().all(|set| set.contains(member)))

@@ -7,6 +7,7 @@ use either::Either;
 use foldhash::fast::FixedState;
 
 use super::{Scored, SortedSet, order};
+use crate::sorting::SortRarely;
 use crate::structures::element::Element;
 use crate::types::Collection;
 use crate::types::set::Set;
@@ -79,7 +80,7 @@ fn zero_if_nan(score: f64) -> f64 {
 /// Redis adds scores in this order, which shows in the rounding.
 fn smallest_first<'a>(inputs: &[Input<'a>], weights: &[f64]) -> Vec<(Input<'a>, f64)> {
     let mut weighted: Vec<_> = inputs.iter().copied().zip(weights.iter().copied()).collect();
-    weighted.sort_by_key(|(input, _)| input.len());
+    weighted.order_by_key(|(input, _)| input.len());
     weighted
 }
 

@@ -193,7 +193,7 @@ fn under_compat_6_it_reads_a_later_file_unless_that_has_what_redis_6_lacks() {
 }
 
 #[test]
-fn a_type_that_only_redis_has_is_refused_by_name() {
+fn a_type_that_a_profile_lacks_is_refused_by_name() {
     let Some((redis, mut source)) = real(Kind::Redis8, None) else { return };
     let cases = [
         ("ARSET k 0 a", "key \"k\": the array type is not supported"),
@@ -203,7 +203,8 @@ fn a_type_that_only_redis_has_is_refused_by_name() {
         source.ok("FLUSHALL");
         source.integer(add);
         source.ok("SAVE");
-        let error = Server::builder().load_dump(redis.dir().join("dump.rdb")).start().unwrap_err();
+        let builder = Server::builder().compat(Compat::Redis7_4);
+        let error = builder.load_dump(redis.dir().join("dump.rdb")).start().unwrap_err();
         assert!(error.to_string().ends_with(cause), "{error}");
     }
 }

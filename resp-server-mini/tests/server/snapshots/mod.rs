@@ -5,7 +5,7 @@ mod damage;
 pub mod data;
 mod exchange;
 mod saving;
-mod stored;
+pub mod stored;
 mod timing;
 
 use std::path::Path;

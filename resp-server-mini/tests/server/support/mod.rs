@@ -33,6 +33,12 @@ pub fn beside_each_real_server(mut check: impl FnMut(Compat, &mut Connection, &m
     }
 }
 
+/// Whether a command, a category or a setting comes from RedisJSON or RedisBloom, which the packaged
+/// Redis lacks.
+pub fn is_of_modules(name: &str) -> bool {
+    ["json", "bloom", "bf.", "bf-"].iter().any(|start| name.starts_with(start))
+}
+
 /// The value of `name` in a map of RESP2.
 pub fn field<'a>(map: &'a Value, name: &str) -> Option<&'a Value> {
     elements(map).as_chunks().0.iter().find(|[key, _]| text(key) == name).map(|[_, value]| value)

@@ -5,7 +5,7 @@ use resp_codec::Value;
 use resp_server_mini::Compat;
 
 use crate::command_table::table;
-use crate::support::{Connection, beside_each_real_server, elements, text};
+use crate::support::{Connection, beside_each_real_server, elements, is_of_modules, text};
 
 const RULE_SETS: u64 = 40;
 const WORDS: [&str; 6] = ["app:1", "app:2", "other", "news", "1", "2"];
@@ -92,7 +92,10 @@ fn dryrun_agrees_with_each_real_server_on_every_command_under_many_rules() {
 fn each_category_has_the_commands_that_it_has_in_the_real_server() {
     beside_each_real_server(|_, ours, real| {
         let categories = real.ask("ACL CAT");
-        assert_eq!(ours.ask("ACL CAT"), categories);
+        let own = ours.ask("ACL CAT");
+        assert!(
+            elements(&own).iter().filter(|it| !is_of_modules(text(it))).eq(elements(&categories))
+        );
         for category in elements(&categories).iter().map(text) {
             let [ours, theirs] = [&mut *ours, &mut *real].map(|connection| {
                 let listed = connection.ask(&format!("ACL CAT {category}"));
@@ -100,6 +103,7 @@ fn each_category_has_the_commands_that_it_has_in_the_real_server() {
                     Vec::from_iter(elements(&listed).iter().map(|it| text(it).to_owned()));
                 names.retain(|name| {
                     !["mini", "post", "host:", "quit"].iter().any(|it| name.starts_with(it))
+                        && !is_of_modules(name)
                 });
                 names.sort();
                 names
