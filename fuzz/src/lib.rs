@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use self::generate::{almost_resp, noise};
-use self::server::{append_only, config, engine, script, snapshot};
+use self::server::{append_only, config, engine, queries, script, snapshot};
 
 /// Both decoders give the same frames and then the same error, however the bytes are cut.
 pub const DECODER: Target = Target::new(codec::decoders, almost_resp);
@@ -44,6 +44,11 @@ pub const SNAPSHOT: Target = Target::new(snapshot::read, snapshot::generate);
 pub const APPEND_ONLY: Target = Target::new(append_only::load, append_only::generate);
 /// The reader of redis.conf, and an engine with whatever settings it lets in.
 pub const CONFIG: Target = Target::new(config::read, config::generate);
+/// Any path into a JSON document, for reading and for writing.
+pub const JSON_PATH: Target = Target::new(queries::json_path, queries::generate_json_path);
+/// Any filter of a search in a vector set.
+pub const VECTOR_FILTER: Target =
+    Target::new(queries::vector_filter, queries::generate_vector_filter);
 /// The client, given any bytes by a server.
 pub const CLIENT: Target = Target::new(client::hear, client::generate);
 /// The client, told anything about a cluster's or the sentinels' nodes.

@@ -32,6 +32,8 @@ targets! {
     snapshot: 200 of SNAPSHOT;
     append_only: 200 of APPEND_ONLY;
     config: 200 of CONFIG;
+    json_path: 500 of JSON_PATH;
+    vector_filter: 500 of VECTOR_FILTER;
     client: 500 of CLIENT;
     topology: 500 of TOPOLOGY;
     end_to_end: 100 of END_TO_END;

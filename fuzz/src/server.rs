@@ -3,6 +3,7 @@
 pub(crate) mod append_only;
 pub(crate) mod config;
 pub(crate) mod engine;
+pub(crate) mod queries;
 pub(crate) mod script;
 mod session;
 pub(crate) mod snapshot;

@@ -39,6 +39,7 @@ const SETTINGS: &[&str] = &[
     "CONFIG SET set-max-intset-entries 1 set-max-listpack-entries: 0 2",
     "CONFIG SET list-max-ziplist-size: 0 1 2 3 -1",
     "CONFIG SET stream-node-max-entries: 0 1 2",
+    "CONFIG SET array-slice-size 256 array-sparse-kmax: 0 1 10",
     "CONFIG SET hll-sparse-max-bytes: 0 30",
     "CONFIG SET slowlog-log-slower-than: 0",
     "CONFIG SET tracking-table-max-keys: 1",

@@ -9,8 +9,8 @@ use crate::command::Command;
 use crate::reply::{elements, field, pairs, text};
 
 /// The groups whose commands only touch data. Any that a server adds to them is taken.
-const DATA_GROUPS: &str = "array bitmap generic geo hash hyperloglog list pubsub set sorted-set \
-    stream string transactions";
+const DATA_GROUPS: &str = "array bitmap bloom generic geo hash hyperloglog json list pubsub set \
+    sorted-set stream string transactions vector-set";
 
 /// All that is taken from the other groups, which mostly administer the server.
 const OTHER_COMMANDS: &str = "dbsize echo eval eval_ro flushall flushdb hello ping select swapdb \
@@ -61,7 +61,7 @@ impl Catalog {
             for (name, doc) in field(doc, "subcommands").map_or_else(|| vec![(name, doc)], pairs) {
                 let name = text(name).to_lowercase();
                 let has = |flag| flags.get(&name).is_some_and(|flags| contains(flags, flag));
-                let group = field(doc, "group").map_or("", text).replace('_', "-");
+                let group = group(&name, doc);
                 let wanted = listed(DATA_GROUPS, &group) || listed(OTHER_COMMANDS, &name);
                 let arguments = arguments(doc);
                 let dials = arguments.iter().any(|argument| argument.name == "host");
@@ -129,6 +129,16 @@ impl Syntax {
     pub fn answers_to(&self, name: &str) -> bool {
         let name = name.trim().to_lowercase().replace(' ', "|");
         self.name == name || self.name.split('|').next() == Some(&name)
+    }
+}
+
+/// Redis puts the commands of all modules into one group. Those that are known here get their own.
+fn group(name: &str, doc: &Value) -> String {
+    match field(doc, "module").map(text) {
+        Some("vectorset") => "vector-set".into(),
+        Some(_) if name.starts_with("json.") => "json".into(),
+        Some(_) if name.starts_with("bf.") => "bloom".into(),
+        _ => field(doc, "group").map_or("", text).replace('_', "-"),
     }
 }
 

@@ -136,6 +136,8 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         let is_zero = |seconds| seconds == 0.0 && !command.word(index).contains(&b'e');
         seconds.is_some_and(|seconds: f64| !is_zero(seconds) && (-0.01..1000.0).contains(&seconds))
     };
+    let is_infinite = |at| command.word(at).windows(3).any(|it| it.eq_ignore_ascii_case(b"inf"));
+    let descents = |path: &[u8]| path.windows(2).filter(|pair| pair == b"..").count();
     let is_over =
         |token| command.positions(token).any(|at| within(at + 1, 1, FIXED_DEADLINES.start - 1));
     match command.name().as_str() {
@@ -148,9 +150,7 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         // Redis stores keys whose deadline has passed, and counts them until a timer removes them.
         "set" | "msetex" if is_over("exat") || is_over("pxat") => false,
         // Redis 6.2 keeps the empty hash that it has made for the sum, and later crashes on it.
-        "hincrbyfloat" => {
-            !command.word(3).windows(3).any(|letters| letters.eq_ignore_ascii_case(b"inf"))
-        }
+        "hincrbyfloat" => !is_infinite(3),
         // Redis 8.8 sends two replies if the digest is malformed.
         "set" if command.has("get") => ["ifdeq", "ifdne"]
             .iter()
@@ -181,11 +181,52 @@ pub(super) fn is_repeatable(command: &Command) -> bool {
         "setbit" => !within(2, 20_000, (1 << 32) - 1),
         // These overflow in the C of Redis 6.2, and the first crashes it.
         "setrange" => !within(2, 2000, (512 << 20) - 1) && !within(2, 1 << 62, i64::MAX),
-        "decrby" | "lpos" => !(2..=last).any(|index| within(index, i64::MIN, i64::MIN)),
+        "decrby" | "lpos" | "json.arrtrim" => {
+            !(2..=last).any(|index| within(index, i64::MIN, i64::MIN))
+        }
         "bitfield" => (2..last).all(|index| {
             let writes = command.word_is(index, "set") || command.word_is(index, "incrby");
             !writes || !within(index + 2, 20_000, (1 << 32) - 1)
         }),
+        "vrandmember" => !within(2, i64::MIN, -1000),
+        "bf.reserve" | "bf.insert" if (2..=last).any(|at| within(at, 1000, 1 << 30)) => false,
+        // Redis looks for the options among all the arguments.
+        "bf.reserve" => !command.word_is(1, "expansion") && !command.word_is(1, "nonscaling"),
+        // Redis takes any word for the option that starts with the same letter.
+        "bf.insert" => {
+            (2..command.positions("items").find(|&at| at > 1).unwrap_or(last + 1)).all(|at| {
+                let word = String::from_utf8_lossy(command.word(at)).to_lowercase();
+                !word.starts_with(['c', 'e', 'i', 'n'])
+                    || listed("capacity error expansion nocreate nonscaling", &word)
+            })
+        }
+        // Redis has no defined result for these, or keeps them in 32 bits.
+        "vadd" | "vsim"
+            if (2..=last).any(|at| is_infinite(at) || within(at, 1 << 31, i64::MAX)) =>
+        {
+            false
+        }
+        // With little effort, chance decides what is found.
+        "vsim" => !["ef", "filter-ef"]
+            .iter()
+            .flat_map(|it| command.positions(it))
+            .any(|at| within(at + 1, 1, 99)),
+        // POSIX leaves these expressions undefined.
+        "argrep" => !command
+            .positions("re")
+            .any(|at| matches!(command.word(at + 1), [b'*' | b'?' | b'+', ..] | br"\a")),
+        "json.set" | "json.merge" if command.has("bson") => false,
+        // RedisJSON orders a name that looks like a number as it does an index.
+        "json.set" | "json.merge" => command.integer(2).is_none(),
+        // RedisJSON 8.8.0 can delete twice where it has found a value twice.
+        "json.del" | "json.forget" => descents(command.word(2)) < 2,
+        // RedisJSON 8.8.0 fails halfway if one match is inside another.
+        "json.clear" => descents(command.word(2)) == 0,
+        // RedisJSON 8.8.0 can crash on an array that has started with a number.
+        "json.arrappend" | "json.arrinsert" => {
+            let first = command.word(if command.is("json.arrappend") { 3 } else { 4 });
+            !matches!(first.trim_ascii_start(), [b'0'..=b'9' | b'-', ..])
+        }
         // The least integer crashes Redis 6.2, and the greatest ones overflow in it.
         "srandmember" | "hrandfield" | "zrandmember" => {
             !within(2, i64::MIN, -1000) && !within(2, 1 << 62, i64::MAX)

@@ -5,7 +5,7 @@ use resp_codec::Value;
 use super::generate::common_keys;
 use super::guard::{LEVEL_KEY, SCATTERED_KEY};
 use crate::command::{Command, command};
-use crate::reply::{pairs, text};
+use crate::reply::{elements, pairs, text};
 
 /// The first reads of a database.
 pub(super) fn survey() -> Vec<Command> {
@@ -20,6 +20,11 @@ pub(super) fn follow(read: &Command, reply: &Value) -> Vec<Command> {
     if read.is("type") && text(reply) != "none" {
         let deadline = [command!("PTTL", key), command!("PEXPIRETIME", key)];
         return contents(key, text(reply)).into_iter().chain(deadline).collect();
+    }
+    if read.is("vrange") {
+        let names = elements(reply).iter().filter_map(Value::as_bytes);
+        let details = |name| [command!("VEMB", key, name), command!("VGETATTR", key, name)];
+        return names.flat_map(details).collect();
     }
     let fields = pairs(reply);
     if read.is("hgetall") && !fields.is_empty() {
@@ -44,7 +49,12 @@ pub(super) fn contents(key: &[u8], kind: &str) -> Vec<Command> {
             command!("XRANGE", key, "-", "+"),
             command!("XINFO", "STREAM", key, "FULL", "COUNT", "0"),
         ],
-        "array" => vec![command!("ARSCAN", key, "0", i64::MAX.to_string())],
+        "array" => {
+            vec![command!("ARSCAN", key, "0", (u64::MAX - 1).to_string()), command!("ARNEXT", key)]
+        }
+        "MBbloom--" => vec![command!("BF.SCANDUMP", key, "0"), command!("BF.SCANDUMP", key, "1")],
+        "ReJSON-RL" => vec![command!("JSON.GET", key)],
+        "vectorset" => vec![command!("VRANGE", key, "-", "+"), command!("VINFO", key)],
         _ => Vec::new(),
     }
 }

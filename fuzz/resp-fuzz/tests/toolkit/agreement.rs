@@ -72,7 +72,7 @@ fn our_server_does_not_differ_from_redis() {
     let ours = Server::start().unwrap();
     let report = Diff::new(redis.addr(), ours.addr()).commands(50_000).run().unwrap();
     assert_clean(&report);
-    assert!(report.left_out().iter().all(|name| name.starts_with("AR")), "{report}");
+    assert_eq!(report.left_out(), [""; 0]);
 }
 
 #[test]
@@ -93,6 +93,23 @@ fn no_key_is_set_up_with_a_group_that_was_not_chosen() {
     assert_clean(
         &Diff::new(first.addr(), no_streams).group("generic").commands(2000).run().unwrap(),
     );
+}
+
+#[test]
+fn our_server_does_not_differ_from_redis_on_the_newer_types() {
+    let Some(redis) = real_servers::with_modules().unwrap_or(Kind::Redis8.builder()).start() else {
+        return;
+    };
+    let ours = Server::start().unwrap();
+    for group in ["array", "bloom", "json", "vector-set"] {
+        // Where Redis lacks the module, there is nothing to compare.
+        let has_it =
+            matches!(group, "array" | "vector-set") || real_servers::with_modules().is_some();
+        if has_it {
+            let diff = Diff::new(redis.addr(), ours.addr()).flush(true).group(group);
+            assert_clean(&diff.commands(20_000).run().unwrap());
+        }
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! encoding, deadlines, and consumer groups with pending entries.
 
 use super::words::Words;
+use super::{json, vectors};
 use crate::command::{Command, command};
 use crate::diff::guard::{LEVEL_KEY, SCATTERED_KEY};
 
@@ -52,6 +53,9 @@ pub(super) fn commands(group: &str, words: &mut Words) -> Vec<Command> {
             }
             commands
         }
+        "bloom" => vec![repeat("BF.MADD", words, &|words, index| vec![member(words, index)])],
+        "json" => vec![command!("JSON.SET", key, "$", json::document(words))],
+        "vset" => (0..len.min(8)).map(|_| vectors::addition(&key, words)).collect(),
         "stream" => stream(&key, len.min(130), words),
         _ => vec![command!("SET", key, words.value())],
     };

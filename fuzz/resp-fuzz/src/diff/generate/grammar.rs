@@ -1,5 +1,6 @@
 //! Makes one command by walking its documented syntax, and now and then mangles it.
 
+use super::vectors;
 use super::words::Words;
 use crate::command::Command;
 use crate::diff::catalog::{Argument, Syntax, listed};
@@ -11,7 +12,15 @@ pub(super) fn command(syntax: &Syntax, words: &mut Words) -> Command {
     // These have as many IDs as keys, and no argument says how many.
     let count = syntax.name.starts_with("xread").then(|| words.rng.usize(1..=2));
     let mut walk = Walk { syntax, words, command, count };
-    walk.sequence(&syntax.arguments);
+    match syntax.name.as_str() {
+        // The documented syntax does not say how a vector is spelled. Options follow the member.
+        "vadd" | "vsim" => {
+            vectors::start(&mut walk.command, walk.words);
+            let options = syntax.arguments.iter().skip(3).filter(|it| it.optional);
+            walk.sequence(&Vec::from_iter(options.filter(|it| it.children.is_empty()).cloned()));
+        }
+        _ => walk.sequence(&syntax.arguments),
+    }
     if let Some((source, tame)) = guard::tame_source(&walk.command)
         && let Some(key) = walk.command.0.get_mut(source).filter(|_| !walk.words.one_in(6))
     {

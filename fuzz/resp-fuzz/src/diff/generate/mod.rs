@@ -2,6 +2,8 @@
 
 mod filling;
 mod grammar;
+mod json;
+mod vectors;
 mod words;
 
 use fastrand::Rng;
@@ -25,7 +27,13 @@ pub(super) fn episode(plan: &Plan, mut rng: Rng, len: usize) -> Vec<Step> {
         .collect();
     let focus = plan.chosen.iter().filter(|syntax| groups.contains(&&*syntax.group)).collect();
     let words = Words::new(rng.fork());
-    let mut episode = Episode { plan, focus, rng, words, steps: Vec::new(), on: Client::A };
+    let shunned = if groups.iter().rfind(|it| listed("array json", it)) == Some(&"json") {
+        "array"
+    } else {
+        "json"
+    };
+    let mut episode =
+        Episode { plan, focus, shunned, rng, words, steps: Vec::new(), on: Client::A };
     for on in [Client::Listener, Client::Waiter1, Client::B, Client::A] {
         if episode.rng.bool() && (plan.can_unblock || !on.is_waiter()) {
             episode.add_on(on, command!("HELLO", "3"));
@@ -51,6 +59,8 @@ pub(super) fn episode(plan: &Plan, mut rng: Rng, len: usize) -> Vec<Step> {
 struct Episode<'a> {
     plan: &'a Plan,
     focus: Vec<&'a Syntax>,
+    /// A group that it keeps away from: a JSON command on an array's key crashes RedisJSON 8.8.0.
+    shunned: &'static str,
     rng: Rng,
     words: Words,
     steps: Vec<Step>,
@@ -176,6 +186,12 @@ impl<'a> Episode<'a> {
     }
 
     fn add_on(&mut self, on: Client, command: Command) {
+        let is_shunned = |command: &Command| {
+            self.plan.usable.find(command).is_some_and(|it| it.group == self.shunned)
+        };
+        if is_shunned(&command) || guard::forwarded(&command).as_ref().is_some_and(is_shunned) {
+            return;
+        }
         if command.is("ping") || self.plan.usable.find(&command).is_some() {
             self.steps.push(Step { on, command });
         }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use fastrand::Rng;
 
+use super::{json, vectors};
 use crate::diff::catalog::{Argument, Syntax};
 use crate::diff::guard::SHORTEST_SPAN;
 use crate::diff::normalize::FIXED_DEADLINES;
@@ -12,7 +13,7 @@ use crate::diff::normalize::FIXED_DEADLINES;
 pub(in crate::diff) const DATABASES: [&str; 2] = ["0", "1"];
 
 /// A command group, the prefix of its keys, and the type that they mostly hold.
-const FAMILIES: [(&str, &str, &str); 10] = [
+const FAMILIES: [(&str, &str, &str); 13] = [
     ("string", "str", "string"),
     ("bitmap", "str", "string"),
     ("list", "list", "list"),
@@ -23,6 +24,9 @@ const FAMILIES: [(&str, &str, &str); 10] = [
     ("hyperloglog", "hll", "string"),
     ("stream", "stream", "stream"),
     ("array", "array", "array"),
+    ("bloom", "bloom", "MBbloom--"),
+    ("json", "json", "ReJSON-RL"),
+    ("vector-set", "vset", "vectorset"),
 ];
 const KEYS_OF_A_FAMILY: u32 = 3;
 
@@ -79,6 +83,22 @@ impl Words {
             _ if kind == "key" => {
                 self.key(if command.starts_with("sort") { "sort" } else { group })
             }
+            ("json", "path") => json::path(self),
+            ("json", "indent" | "newline" | "space") => self.pick("\t \n __").into(),
+            ("json", _) if kind != "integer" => json::operand(self, command, name),
+            ("bloom", "error" | "error_rate") => self.pick("0.1 0.01 0.001 0.3 0 1 x").into(),
+            ("bloom", "capacity" | "expansion") => self.pick("1 2 3 5 20 100 0 -1 x").into(),
+            ("bloom", "iterator") => self.pick("0 0 1 1 2 9 17 145 -1 x").into(),
+            ("array", "index" | "start" | "end") if !self.one_in(10) => self.array_index(command),
+            ("array", "pattern") if self.one_in(2) => {
+                self.pick(r"^a 1. [a-c] ^[^z] a|m. \d+ ^-?[0-9]{2,3} (b|1)+ [[:alpha:]] M").into()
+            }
+            ("vector-set", "start") => self.pick("- - - [a (a [c (m1 [1 + a [").into(),
+            ("vector-set", "end") => self.pick("+ + + [e (e [c (m7 [3 - e (").into(),
+            ("vector-set", "attributes" | "json") => vectors::attributes(self),
+            ("vector-set", "expression") => vectors::filter(self),
+            ("vector-set", "numlinks") => self.pick("16 16 16 16 16 16 8 3 x").into(),
+            ("vector-set", "max_distance") => self.pick("0.1234 0.4321 0.7654 2 0 x").into(),
             (_, "serialized-value") => return self.payload(),
             ("generic", "seconds") if command == "restore" => self.integer(),
             ("stream", "milliseconds") | (_, "timeout") => {
@@ -189,6 +209,17 @@ impl Words {
             4 | 5 => self.rng.i32(-140..140).to_string(),
             6..12 => self.rng.i32(-4..0).to_string(),
             _ => self.pick("0 0 1 1 1 2 2 3 4 5 7 10").into(),
+        }
+    }
+
+    /// Mostly low, and otherwise about the ends of a slice and of the whole array.
+    fn array_index(&mut self, command: &str) -> String {
+        match self.rng.u32(..12) {
+            0 => self.rng.u32(4090..4100).to_string(),
+            1 => self.pick("18446744073709551613 18446744073709551614 18446744073709551615").into(),
+            2..6 if command == "argrep" => self.pick("- +").into(),
+            2 => self.rng.u32(..140).to_string(),
+            _ => self.rng.u32(..14).to_string(),
         }
     }
 

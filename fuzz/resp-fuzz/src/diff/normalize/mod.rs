@@ -1,5 +1,7 @@
 //! What two right replies may differ in: order, time and chance. All else must be equal.
 
+mod newer_types;
+
 use std::mem::discriminant;
 use std::ops::Range;
 use std::time::Duration;
@@ -31,6 +33,7 @@ pub(super) fn witness(command: &Command) -> Option<Command> {
         "spop" | "srandmember" => Some(command!("SMEMBERS", key)),
         "hrandfield" => Some(command!("HGETALL", key)),
         "zrandmember" => Some(command!("ZRANGE", key, "0", "-1", "WITHSCORES")),
+        "vrandmember" => Some(command!("VRANGE", key, "-", "+")),
         "randomkey" => Some(command!("KEYS", "*")),
         "sort" | "sort_ro" if command.has("by") => Some(command!("TYPE", key)),
         _ => None,
@@ -54,6 +57,10 @@ enum Rule {
     /// Rows that hold an idle time.
     StreamRows,
     StreamInfo,
+    /// Fields, of which some describe a server's memory.
+    Measures,
+    Nearest,
+    Documents,
     Hello,
     /// Where `embstr` ends and `raw` begins depends on a server's memory layout.
     Encoding,
@@ -76,7 +83,12 @@ impl Rule {
             "hscan" if command.has("novalues") => Self::Scan(1),
             "zscan" if command.has("noscores") => Self::Scan(1),
             "hscan" | "zscan" => Self::Scan(2),
-            "spop" | "srandmember" | "hrandfield" | "zrandmember" | "randomkey" => Self::Random,
+            "spop" | "srandmember" | "hrandfield" | "zrandmember" | "vrandmember" | "randomkey" => {
+                Self::Random
+            }
+            "arinfo" | "bf.info" | "vinfo" => Self::Measures,
+            "vsim" => Self::Nearest,
+            "json.get" | "json.arrpop" => Self::Documents,
             "sort" | "sort_ro" if command.has("by") => Self::Sort,
             "ttl" | "expiretime" | "httl" | "hexpiretime" => Self::Times(1000),
             "pttl" | "pexpiretime" | "hpttl" | "hpexpiretime" => Self::Times(1),
@@ -87,7 +99,7 @@ impl Rule {
             "xreadgroup" if command.has("claim") => Self::StreamRows,
             "xinfo" => Self::StreamInfo,
             "hello" => Self::Hello,
-            "dump" => Self::Opaque,
+            "dump" | "vlinks" | "json.debug" => Self::Opaque,
             _ if (name.starts_with("georadius") || name == "geosearch")
                 && !["asc", "desc"].iter().any(|order| command.has(order)) =>
             {
@@ -128,6 +140,9 @@ impl Judge<'_> {
             Rule::Times(unit) => self.times_agree(a, b, unit),
             Rule::StreamRows => self.stream_rows_agree(a, b),
             Rule::StreamInfo => self.stream_info_agrees(a, b),
+            Rule::Measures => newer_types::measures_agree(command, a, b),
+            Rule::Nearest => newer_types::searches_agree(command, a, b),
+            Rule::Documents => newer_types::documents_agree(command, a, b),
             Rule::Hello => field(a, "proto") == field(b, "proto"),
             Rule::Encoding => [a, b].iter().all(|name| listed("embstr raw", text(name))),
             Rule::Opaque => true,
@@ -137,7 +152,8 @@ impl Judge<'_> {
     fn equal(&self, a: &Value, b: &Value) -> bool {
         a == b
             || match (a.as_error(), b.as_error(), self.errors) {
-                (.., ErrorDetail::Text) => false,
+                (Some(a), Some(b), _) if newer_types::are_syntax_errors(a, b) => true,
+                (Some(_), _, ErrorDetail::Text) => false,
                 (Some(a), Some(b), detail) => detail.of(a) == detail.of(b),
                 _ => pairwise(a, b, |_, a, b| self.equal(a, b)),
             }
