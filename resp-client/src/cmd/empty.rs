@@ -31,6 +31,12 @@ pub(super) fn empty_if_idle<T: FromReply>(reply: Reply<'_>) -> Result<T> {
     if is_idle(reply) { Ok(from_value(&Value::Array(Vec::new()))?) } else { reply.parse() }
 }
 
+/// For a result that an empty list does not have.
+#[cfg(feature = "arrays")]
+pub(super) fn none_if_idle<T: FromReply>(reply: Reply<'_>) -> Result<Option<T>> {
+    if is_idle(reply) { Ok(None) } else { reply.parse() }
+}
+
 /// For values that a struct or a map takes under the names that were asked for.
 pub(super) fn by_name_unless_idle<T: FromReply>(reply: Reply<'_>) -> Result<T> {
     if is_idle(reply) { empty_if_idle(reply) } else { reply.by_name() }

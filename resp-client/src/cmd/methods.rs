@@ -11,13 +11,18 @@ use crate::command::executor::Routed;
 use crate::types::*;
 use crate::{Arg, Args, Client, Cmd, Command, FromReply, Script, Transaction, blocking};
 
+macro_rules! trait_methods {
+    ($($family:ident)+) => { $(super::$family::methods!([]);)+ };
+}
+
 macro_rules! families {
-    ($($title:literal: $($family:ident)+ { $($line:literal)+ })*) => {
+    ($($(#[$cfg:meta])? $title:literal: $($family:ident)+ { $($line:literal)+ })*) => {
         mod names {
-            $($(#[allow(unused_imports)] pub(super) use super::super::$family::names::*;)+)*
+            $($(#[$cfg])? #[allow(unused_imports)] pub(super) use super::super::{$($family::names::*),+};)*
         }
 
         $(
+            $(#[$cfg])?
             #[doc = concat!(
                 "# ", $title, "\n\n```\n",
                 "# #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {\n",
@@ -29,12 +34,15 @@ macro_rules! families {
             )]
             impl Client { $(super::$family::methods!([pub]);)+ }
 
+            $(#[$cfg])?
             #[doc = concat!("# ", $title)]
             impl Transaction { $(super::$family::methods!([pub]);)+ }
 
+            $(#[$cfg])?
             #[doc = concat!("# ", $title)]
             impl blocking::Client { $(super::$family::methods!([pub]);)+ }
 
+            $(#[$cfg])?
             #[doc = concat!("# ", $title)]
             impl blocking::Transaction<'_> { $(super::$family::methods!([pub]);)+ }
         )*
@@ -65,7 +73,7 @@ macro_rules! families {
                 command.into_cmd().bind(self)
             }
 
-            $($(super::$family::methods!([]);)+)*
+            $($(#[$cfg])? trait_methods! { $($family)+ })*
         }
     };
 }
@@ -127,6 +135,28 @@ families! {
     "Places": geo {
         "let here = resp_client::types::Coordinates { longitude: 13.4, latitude: 52.5 };"
         r#"assert_eq!(redis.geoadd("shops", [("mitte", here)]).await?, 1);"#
+    }
+    #[cfg(feature = "documents")]
+    "JSON documents": json {
+        r##"redis.json_set("user", "$", serde_json::json!({"name": "Ada", "visits": 1})).await?;"##
+        r#"assert_eq!(redis.json_numincrby::<u32>("user", "$.visits", 1).await?, 2);"#
+        r#"assert_eq!(redis.json_get::<String>("user", "$.name").await?, "Ada");"#
+    }
+    #[cfg(feature = "vector-sets")]
+    "Vector sets": vector_set {
+        r#"redis.vadd("words", "north", &[0.0, 1.0]).await?;"#
+        r#"redis.vadd("words", "east", &[1.0, 0.0]).await?;"#
+        r#"assert_eq!(redis.vsim::<Vec<String>>("words", &[0.1, 0.9]).count(1).await?, ["north"]);"#
+    }
+    #[cfg(feature = "bloom")]
+    "Bloom filters": bloom {
+        r#"assert!(redis.bf_add("seen", "ada").await?);"#
+        r#"assert_eq!(redis.bf_mexists("seen", ["ada", "bob"]).await?, [true, false]);"#
+    }
+    #[cfg(feature = "arrays")]
+    "Arrays": array {
+        r#"redis.arring("readings", 3, [17, 18, 19, 20]).await?;"#
+        r#"assert_eq!(redis.arlastitems::<Vec<u32>>("readings", 2).await?, [19, 20]);"#
     }
     "Any command by its name": raw {
         r#"assert_eq!(redis.raw::<u64>("APPEND").key("log").arg("started").await?, 7);"#

@@ -35,7 +35,11 @@
 //! ```
 
 mod acl;
+#[cfg(feature = "arrays")]
+mod array;
 mod bitmap;
+#[cfg(feature = "bloom")]
+mod bloom;
 mod cluster;
 mod connection;
 mod diagnostics;
@@ -44,6 +48,10 @@ mod function;
 mod geo;
 mod hash;
 mod hyperloglog;
+#[cfg(feature = "documents")]
+mod json;
+#[cfg(feature = "documents")]
+mod json_path;
 mod key;
 mod list;
 mod macros;
@@ -65,9 +73,15 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod valkey;
+#[cfg(feature = "vector-sets")]
+mod vector_set;
 
 pub use self::acl::*;
+#[cfg(feature = "arrays")]
+pub use self::array::*;
 pub use self::bitmap::*;
+#[cfg(feature = "bloom")]
+pub use self::bloom::*;
 pub use self::cluster::*;
 pub use self::connection::*;
 pub use self::diagnostics::*;
@@ -75,6 +89,8 @@ pub use self::function::*;
 pub use self::geo::*;
 pub use self::hash::*;
 pub use self::hyperloglog::*;
+#[cfg(feature = "documents")]
+pub use self::json::*;
 pub use self::key::*;
 pub use self::list::*;
 pub use self::pubsub::*;
@@ -89,6 +105,8 @@ pub use self::stream::*;
 pub use self::stream_group::*;
 pub use self::string::*;
 pub use self::valkey::*;
+#[cfg(feature = "vector-sets")]
+pub use self::vector_set::*;
 
 crate::__command! {
     @builder [

@@ -8,9 +8,9 @@ use std::sync::LazyLock;
 
 use smallvec::SmallVec;
 
-use crate::request::layout::Part::{self, CountedKeys, Key, Other, Store, Wait};
+use crate::request::layout::Part::{self, CountedKeys, Key, KeyTriples, Keys, Other, Store, Wait};
 use crate::request::parts::Unit;
-use crate::request::{Properties, Request};
+use crate::request::{Merge, Properties, Request};
 
 /// Names with commas between them, their properties, and what follows the name.
 pub(super) type Row = (&'static str, Properties, &'static [Part]);
@@ -87,6 +87,14 @@ const DECLARED: &[&[Row]] = &[
     super::stream_group::ROWS,
     super::string::ROWS,
     super::valkey::ROWS,
+    #[cfg(feature = "arrays")]
+    super::array::ROWS,
+    #[cfg(feature = "bloom")]
+    super::bloom::ROWS,
+    #[cfg(feature = "documents")]
+    super::json::ROWS,
+    #[cfg(feature = "vector-sets")]
+    super::vector_set::ROWS,
 ];
 
 const READ: Properties = Properties::read();
@@ -108,7 +116,7 @@ const UNDECLARED: &[Row] = &[
     ("GEORADIUS,GEORADIUSBYMEMBER", WRITE, &[Key, Other, Other, Other, Store]),
     ("RPOPLPUSH", WRITE, &[Key, Key]),
     ("BRPOPLPUSH", WRITE, &[Key, Key, Wait(Unit::Seconds)]),
-    // Arrays and vector sets.
+    // So that `raw` treats these alike whether or not their features are on.
     ("ARDEL,ARDELRANGE,ARINSERT,ARMSET,ARRING,ARSEEK,ARSET", WRITE.since(8, 8), &[Key]),
     ("ARCOUNT,ARGET,ARGETRANGE,ARGREP,ARINFO,ARLASTITEMS", READ.since(8, 8), &[Key]),
     ("ARLEN,ARMGET,ARNEXT,AROP,ARSCAN", READ.since(8, 8), &[Key]),
@@ -116,6 +124,15 @@ const UNDECLARED: &[Row] = &[
     ("VCARD,VDIM,VEMB,VGETATTR,VINFO,VLINKS,VRANDMEMBER,VSIM", READ.since(8, 0), &[Key]),
     ("VISMEMBER", READ.since(8, 2), &[Key]),
     ("VRANGE", READ.since(8, 4), &[Key]),
+    ("BF.ADD,BF.INSERT,BF.LOADCHUNK,BF.MADD,BF.RESERVE", WRITE, &[Key]),
+    ("BF.CARD,BF.DEBUG,BF.EXISTS,BF.INFO,BF.MEXISTS,BF.SCANDUMP", READ, &[Key]),
+    ("JSON.ARRAPPEND,JSON.ARRINSERT,JSON.ARRPOP,JSON.ARRTRIM,JSON.CLEAR,JSON.DEL", WRITE, &[Key]),
+    ("JSON.FORGET,JSON.MERGE,JSON.NUMINCRBY,JSON.NUMMULTBY,JSON.NUMPOWBY", WRITE, &[Key]),
+    ("JSON.SET,JSON.STRAPPEND,JSON.TOGGLE", WRITE, &[Key]),
+    ("JSON.ARRINDEX,JSON.ARRLEN,JSON.GET,JSON.OBJKEYS,JSON.OBJLEN,JSON.RESP", READ, &[Key]),
+    ("JSON.STRLEN,JSON.TYPE,JSON.DEBUG MEMORY", READ, &[Key]),
+    ("JSON.MGET", READ.by_key(Merge::InKeyOrder), &[Keys, Other]),
+    ("JSON.MSET", WRITE, &[KeyTriples]),
     // What servers send each other.
     ("PFDEBUG", WRITE, &[Other, Key]),
     ("RESTORE-ASKING", WRITE, &[Key]),

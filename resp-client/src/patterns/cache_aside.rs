@@ -10,6 +10,8 @@ use bytes::Bytes;
 use serde::Serialize;
 
 use super::hold::Hold;
+#[cfg(feature = "bloom")]
+use super::known_keys::KnownKeys;
 use super::{LONGEST_POLL, keepable, unique_id};
 use crate::declare::Millis;
 use crate::recovery::backoff;
@@ -69,13 +71,22 @@ pub struct CacheAside {
     ttl: Duration,
     miss_ttl: Duration,
     patience: Duration,
+    #[cfg(feature = "bloom")]
+    known_keys: Option<KnownKeys>,
 }
 
 impl CacheAside {
     /// For entries that are kept for about `ttl`.
     pub fn new(redis: &Client, ttl: Duration) -> Self {
         let (ttl, patience) = (keepable(ttl), Duration::from_secs(10));
-        Self { redis: redis.clone(), ttl, miss_ttl: ttl.min(Duration::from_secs(30)), patience }
+        Self {
+            redis: redis.clone(),
+            ttl,
+            miss_ttl: ttl.min(Duration::from_secs(30)),
+            patience,
+            #[cfg(feature = "bloom")]
+            known_keys: None,
+        }
     }
 
     /// How long a miss is remembered. The default is 30 seconds, or the `ttl` if that is less.
@@ -87,6 +98,13 @@ impl CacheAside {
     /// is replaced after half of that. The default is 10 seconds.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience: keepable(patience), ..self }
+    }
+
+    /// Answers "there is none" for keys that the filter rules out, and neither loads nor stores
+    /// anything for them. [`invalidate`](Self::invalidate) adds its key to the filter.
+    #[cfg(feature = "bloom")]
+    pub fn known_keys(self, known: &KnownKeys) -> Self {
+        Self { known_keys: Some(known.clone()), ..self }
     }
 
     /// The cached value, or else the one that `load` finds. `load` is polled only on a miss.
@@ -103,6 +121,12 @@ impl CacheAside {
         let (redis, env) = (&self.redis, &self.redis.shared().env);
         // A replica may not have seen the last invalidation yet.
         let mut entry = redis.run(cmd::get::<Option<Bytes>>(&key).into_cmd().on_primary()).await?;
+        #[cfg(feature = "bloom")]
+        if let (None, Some(known)) = (&entry, &self.known_keys)
+            && !known.may_exist(&key).await?
+        {
+            return Ok(None);
+        }
         let (mark, lease) = (format!("{LOADING}{}", unique_id(redis)), self.patience / 2);
         let (deadline, mut looks) = (env.deadline(self.patience), 0);
         let mut hold = loop {
@@ -158,8 +182,16 @@ impl CacheAside {
     ///
     /// If the server cannot be told, so that the old value may still be served.
     pub fn invalidate(&self, key: impl Arg) -> impl Future<Output = Result<()>> + Send {
+        #[cfg(feature = "bloom")]
+        let add = self.known_keys.as_ref().map(|known| known.insert(&key));
         let delete = self.redis.del(key).idempotent();
-        async { delete.await.map(drop) }
+        async {
+            #[cfg(feature = "bloom")]
+            if let Some(add) = add {
+                add.await?;
+            }
+            delete.await.map(drop)
+        }
     }
 }
 

@@ -27,6 +27,8 @@ macro_rules! now {
 mod cache_aside;
 mod hash;
 mod hold;
+#[cfg(feature = "bloom")]
+mod known_keys;
 mod lock;
 #[cfg(feature = "json")]
 mod queue;
@@ -37,6 +39,8 @@ use std::time::Duration;
 #[cfg(feature = "json")]
 pub use self::cache_aside::CacheAside;
 pub use self::hash::replace_hash;
+#[cfg(feature = "bloom")]
+pub use self::known_keys::KnownKeys;
 pub use self::lock::{Lock, LockGuard};
 #[cfg(feature = "json")]
 pub use self::queue::{Backlog, DeadLetter, Job, Queue};

@@ -18,6 +18,8 @@ pub(crate) enum Part {
     Keys,
     /// Keys and values in turn, up to the end.
     KeyPairs,
+    /// Keys that each have two arguments behind them, up to the end.
+    KeyTriples,
     /// A number, and so many keys.
     CountedKeys,
     /// A number, so many keys with their values, and options, as in `MSETEX`.
@@ -89,6 +91,7 @@ impl Found {
                     found.keys.extend(at..next);
                 }
                 Part::KeyPairs => found.keys.extend((at..end).step_by(2)),
+                Part::KeyTriples => found.keys.extend((at..end).step_by(3)),
                 Part::CountedKeys => next = found.counted(arguments, at, 1),
                 Part::CountedKeyPairs => {
                     next = found.counted(arguments, at, 2);

@@ -4,7 +4,13 @@
 //! `Default`, and set the fields that matter.
 
 mod admin;
+#[cfg(feature = "arrays")]
+pub(crate) mod array;
 mod bitmap;
+#[cfg(feature = "bloom")]
+mod bloom;
+#[cfg(feature = "documents")]
+mod document;
 mod function;
 mod geo;
 mod key;
@@ -18,9 +24,17 @@ mod stream_group;
 mod stream_id;
 mod string;
 pub(crate) mod time;
+#[cfg(feature = "vector-sets")]
+mod vector;
 
 pub use self::admin::{ClusterNode, CommandLog, LatencyEvent, Module, Role, SlotState};
+#[cfg(feature = "arrays")]
+pub use self::array::{ArrayOp, ArrayRange, TextTest};
 pub use self::bitmap::{BitField, BitOp, Overflow};
+#[cfg(feature = "bloom")]
+pub use self::bloom::BloomInfo;
+#[cfg(feature = "documents")]
+pub use self::document::FloatKind;
 pub use self::function::{Function, FunctionStats, Library};
 pub use self::geo::{Area, Coordinates, Distance, GeoMatch};
 pub use self::key::{Expiry, ExpiryChange, KeyType, Ttl};
@@ -35,5 +49,7 @@ pub use self::stream_group::{
 };
 pub use self::stream_id::{StreamId, StreamPosition};
 pub use self::string::{CommonRun, CommonRuns, Increment};
+#[cfg(feature = "vector-sets")]
+pub use self::vector::VectorMatch;
 pub use crate::request::integer::Integer;
 pub use crate::request::parts::Wait;

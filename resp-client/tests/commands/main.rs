@@ -3,9 +3,15 @@
 
 mod admin;
 mod arguments;
+#[cfg(feature = "arrays")]
+mod arrays;
 mod batches;
 mod bitmaps;
+#[cfg(feature = "bloom")]
+mod bloom;
 mod consumers;
+#[cfg(feature = "documents")]
+mod documents;
 mod fields;
 mod generic;
 mod geo;
@@ -29,5 +35,7 @@ mod strings;
 mod support;
 mod unfit;
 mod values;
+#[cfg(feature = "vector-sets")]
+mod vector_sets;
 #[path = "../support/waiting.rs"]
 mod waiting;

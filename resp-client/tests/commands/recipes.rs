@@ -14,9 +14,14 @@ const SECOND: Duration = Duration::from_secs(1);
 
 #[test]
 fn every_recipe_holds_and_leaves_only_the_keys_that_it_found() {
-    everywhere(async |redis, _| {
+    everywhere(async |redis, target| {
         redis.set("foreign", 1).await?;
-        for name in book::NAMES {
+        let can_run = |name: &&&str| match **name {
+            "document" => target.has_modules(),
+            "search_by_meaning" => target.since(8, 2),
+            _ => true,
+        };
+        for name in book::NAMES.iter().filter(can_run) {
             println!("{name}");
             book::run(&redis, name).await?;
             assert_eq!(redis.keys::<Vec<String>>("*").await?, ["foreign"]);

@@ -91,3 +91,32 @@ fn a_server_that_takes_no_writes_costs_only_the_caching() {
         Ok(())
     });
 }
+
+#[cfg(feature = "bloom")]
+#[test]
+fn keys_that_a_whole_filter_rules_out_are_neither_loaded_nor_stored() {
+    everywhere(async |redis, target| {
+        if !target.has_modules() {
+            return Ok(());
+        }
+        let known = resp_client::patterns::KnownKeys::new(&redis, "known", 5000);
+        let cache = CacheAside::new(&redis, SECOND * 600).known_keys(&known);
+        // A filter that is missing, or that has only what was added, rules nothing out.
+        assert_eq!(cache.get_or_load("early", found(1)).await?, Some(1));
+        known.add("added").await?;
+        assert!(known.may_exist("stranger").await?);
+
+        sendable(known.fill(Vec::from_iter((0..2500).map(|id| format!("row:{id}"))))).await?;
+        assert_eq!(cache.get_or_load("row:2499", found(2)).await?, Some(2));
+        assert_eq!(cache.get_or_load("added", found(3)).await?, Some(3));
+        assert_eq!(sendable(cache.get_or_load("new", found(4))).await?, None);
+        assert_eq!(redis.get::<Option<String>>("new").await?, None);
+        cache.invalidate("new").await?;
+        assert_eq!(cache.get_or_load("new", found(4)).await?, Some(4));
+
+        redis.del("known").await?;
+        cache.invalidate("new").await?;
+        assert_eq!(cache.get_or_load("row:7", found(5)).await?, Some(5));
+        Ok(())
+    });
+}

@@ -32,6 +32,12 @@ impl Target {
         self.since(7, 4) || self.kind == Some(Kind::Valkey9)
     }
 
+    /// Whether it has JSON and Bloom filters.
+    pub fn has_modules(&self) -> bool {
+        self.kind.is_none()
+            || (self.kind == Some(Kind::Redis8) && real_servers::with_modules().is_some())
+    }
+
     pub fn is_real(&self) -> bool {
         self.kind.is_some()
     }
@@ -59,5 +65,9 @@ fn start(kind: Option<Kind>) -> Option<(String, Box<dyn Any>)> {
         let server = Server::start().unwrap();
         return Some((server.url(), Box::new(server)));
     };
-    kind.start().map(|server| (server.url(), Box::new(server) as _))
+    let with_modules = real_servers::with_modules().filter(|_| kind == Kind::Redis8);
+    with_modules
+        .unwrap_or(kind.builder())
+        .start()
+        .map(|server| (server.url(), Box::new(server) as _))
 }

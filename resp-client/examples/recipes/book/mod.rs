@@ -10,6 +10,8 @@ pub mod cache;
 pub mod cart;
 pub mod counters;
 pub mod delayed_queue;
+#[cfg(feature = "documents")]
+pub mod document;
 pub mod fixed_window;
 pub mod friends;
 pub mod ip_ranges;
@@ -17,17 +19,19 @@ pub mod leaderboard;
 pub mod lock;
 pub mod lottery;
 pub mod recent_items;
+#[cfg(feature = "vector-sets")]
+pub mod search_by_meaning;
 pub mod sign_ins;
 pub mod sliding_window;
 pub mod work_queue;
 
 macro_rules! index {
-    ($($name:ident)*) => {
-        pub const NAMES: &[&str] = &[$(stringify!($name)),*];
+    ($($(#[$cfg:meta])? $name:ident)*) => {
+        pub const NAMES: &[&str] = &[$($(#[$cfg])? stringify!($name)),*];
 
         async fn demo(redis: &Client, name: &str, prefix: &str) -> Result<String> {
             match name {
-                $(stringify!($name) => $name::demo(redis, prefix).await,)*
+                $($(#[$cfg])? stringify!($name) => $name::demo(redis, prefix).await,)*
                 _ => panic!("no recipe is named {name}"),
             }
         }
@@ -37,6 +41,8 @@ macro_rules! index {
 index! {
     cache counters fixed_window sliding_window lock work_queue delayed_queue recent_items
     leaderboard sign_ins cart friends lottery ip_ranges active_users
+    #[cfg(feature = "documents")] document
+    #[cfg(feature = "vector-sets")] search_by_meaning
 }
 
 /// Runs a recipe's demo, deletes its keys however it ends, and says what it showed.

@@ -35,6 +35,19 @@ macro_rules! catalog {
     };
 }
 
+/// As `catalog!`, but empty unless all of their features are on.
+macro_rules! catalog_of_newer_types {
+    ($name:ident: $($commands:tt)*) => {
+        #[cfg(all(feature = "arrays", feature = "bloom", feature = "documents", feature = "vector-sets"))]
+        catalog! { $name: $($commands)* }
+
+        #[cfg(not(all(feature = "arrays", feature = "bloom", feature = "documents", feature = "vector-sets")))]
+        pub(super) fn $name() -> Vec<(&'static str, Request)> {
+            Vec::new()
+        }
+    };
+}
+
 catalog! { valkey:
     delifeq(K, 1); script_show("s"); commandlog_get::<()>(CommandLog::Slow, 1);
     commandlog_get::<()>(CommandLog::LargeRequest, 1); commandlog_get::<()>(CommandLog::LargeReply, 1);
@@ -46,7 +59,53 @@ catalog! { valkey:
     cluster_cancelslotmigrations();
 }
 
-catalog! { all:
+pub(super) fn all() -> Vec<(&'static str, Request)> {
+    classic().into_iter().chain(arrays_and_vector_sets()).collect()
+}
+
+catalog_of_newer_types! { arrays_and_vector_sets:
+    arset(K, 0, 1); armset(K, [(0, 1)]); arinsert(K, 1); arring(K, 1, 1); arseek(K, 0); ardel(K, [0]);
+    ardelrange(K, [..1]); arget::<()>(K, 0); armget::<()>(K, [0]); argetrange::<()>(K, 0..1);
+    arscan::<()>(K, ..) => [.rev().limit(1)];
+    argrep(K, .., &[TextTest::Equals("a"), TextTest::Contains("a"), TextTest::Glob("a"), TextTest::Regex("a")])
+        => [.rev().limit(1).pass_all().ignore_case().with_values::<()>()];
+    arlastitems::<()>(K, 1) => [.rev()];
+    arop::<()>(K, .., ArrayOp::Sum); arop::<()>(K, .., ArrayOp::Min); arop::<()>(K, .., ArrayOp::Max);
+    arop::<()>(K, .., ArrayOp::And); arop::<()>(K, .., ArrayOp::Or); arop::<()>(K, .., ArrayOp::Xor);
+    arop_used(K, ..); arop_matching(K, .., 1); arlen(K); arcount(K); arnext(K);
+    arinfo::<()>(K) => [.full()];
+
+    vadd(K, "m", &[0.0]) => [.full_precision().attributes("{}").m(4).ef(1).cas()] [.binary()];
+    vadd_reduced(K, "m", &[0.0], 1); vsim_around::<()>(K, "m"); vrem(K, "m"); vsetattr(K, "m", "{}");
+    vsim::<Vec<()>>(K, &[0.0]) => [.count(1).epsilon(0.5).filter("1").filter_ef(1).ef(1).with_scores()]
+        [.exact().no_thread().with_details::<(), ()>()];
+    vgetattr::<()>(K, "m"); vismember(K, "m"); vrandmember::<()>(K); vrandmember_many::<()>(K, 1);
+    vrandmember_repeating::<()>(K, 1); vcard(K); vdim(K); vinfo::<()>(K);
+    vemb(K, "m") => [.stored::<()>()];
+    vrange::<()>(K, ..) => [.count(1)];
+    vlinks::<()>(K, "m") => [.with_scores()];
+}
+
+catalog_of_newer_types! { modules:
+    bf_reserve(K, 0.1, 1) => [.expansion(1)] [.non_scaling()];
+    bf_insert(K, 1) => [.capacity(1).error_rate(0.1).expansion(1)] [.no_create().non_scaling()];
+    bf_add(K, 1); bf_madd(K, 1); bf_exists(K, 1); bf_mexists(K, 1); bf_card(K); bf_info(K);
+    bf_scandump(K, 0); bf_loadchunk(K, 1, b"p");
+
+    json_set(K, "$", 1) => [.nx().floats_as(FloatKind::Bf16)] [.xx().floats_as(FloatKind::F16)]
+        [.floats_as(FloatKind::F32)] [.floats_as(FloatKind::F64)];
+    json_mset(KS.map(|key| (key, "$", 1))); json_merge(K, "$", 1); json_mget::<()>(KS, "$");
+    json_get::<()>(K, "$") => [.all()];
+    json_del(K, "$"); json_clear(K, "$"); json_numincrby::<()>(K, "$", 1); json_toggle(K, "$");
+    json_nummultby::<()>(K, "$", 1); json_numpowby::<()>(K, "$", 1); json_strappend(K, "$", "a");
+    json_arrappend(K, "$", [1]); json_arrinsert(K, "$", 0, [1]); json_arrtrim(K, "$", 0, 1);
+    json_arrpop::<()>(K, "$") => [.at(0).all()];
+    json_arrindex(K, "$", 1) => [.from(0)];
+    json_arrlen(K, "$"); json_strlen(K, "$"); json_objlen(K, "$"); json_objkeys(K, "$");
+    json_type(K, "$"); json_memory(K, "$");
+}
+
+catalog! { classic:
     get::<()>(K); getdel::<()>(K); mget::<()>(KS); mset([(K, 1)]); msetnx([(K, 1)]); digest(K);
     set(K, 1) => [.nx().ttl(T)] [.xx().expire_at(AT)] [.if_eq(1).keep_ttl()] [.if_ne(1).get::<()>()]
         [.if_digest_eq("d")] [.if_digest_ne("d")];

@@ -4,20 +4,26 @@ mod catalog;
 mod cluster;
 mod properties;
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use real_servers::{Kind, RealServer};
+use real_servers::Kind;
 use serde::Deserialize;
 
 use crate::blocking::Client;
 use crate::declare::Request;
 
-/// Whole groups that are left out on purpose: arrays and vector sets, which `raw` reaches.
-const ABSENT_GROUPS: &str = "array module";
+/// Whether the features of the newer types are on, so that the catalog has their commands.
+const HAS_NEWER_TYPES: bool = cfg!(all(
+    feature = "arrays",
+    feature = "bloom",
+    feature = "documents",
+    feature = "vector-sets"
+));
 
-/// Other commands that are, beside the deprecated ones and `HELP`.
+/// The commands that are left out on purpose, beside the deprecated ones and `HELP`.
 const ABSENT: &[(&str, &str)] = &[
     ("expire expireat expiretime ttl hexpire hexpireat hexpiretime httl", "sent in milliseconds"),
     ("multi exec discard watch unwatch", "`transaction` and `watch`"),
@@ -41,6 +47,7 @@ const ABSENT: &[(&str, &str)] = &[
     ),
     ("shutdown", "its success is a lost connection, which no reply type can say"),
     ("hotkeys|get hotkeys|reset hotkeys|start hotkeys|stop", "a profiler that redis-cli drives"),
+    ("json.forget json.resp bf.debug", "another name, another form of `json_get`, and internal"),
     ("clusterscan", "`scan` covers a cluster of any version"),
 ];
 
@@ -52,6 +59,15 @@ const UNSENT: &[(&str, &str, &str)] = &[
     ("cluster|reset cluster|slot-stats", "SOFT DESC", "the default"),
     ("client|kill client|pause client|unblock", "YES ALL TIMEOUT", "the default"),
     ("client|kill", "SLAVE", "the old word for REPLICA"),
+    ("argrep vadd", "OR Q8", "the default"),
+    ("vadd vsim", "VALUES", "a vector is sent as FP32"),
+    ("bf.info", "CAPACITY SIZE FILTERS ITEMS EXPANSION", "the whole reply is small"),
+    ("json.get", "INDENT NEWLINE SPACE", "the text is read into a type"),
+    (
+        "json.get json.arrpop json.set json.merge",
+        "FORMAT STRING STRINGS EXPAND EXPAND1 JSON BSON",
+        "likewise",
+    ),
     ("lcs", "WITHMATCHLEN", "a run is a range, which has its length"),
 ];
 
@@ -76,19 +92,23 @@ struct Oracle {
     redis: Client,
     /// By names such as `get` and `xgroup|create`.
     docs: BTreeMap<String, Doc>,
-    _server: RealServer,
+    _server: Box<dyn Any>,
 }
 
 impl Oracle {
     fn start(kind: Kind) -> Option<Self> {
         let server = kind.start()?;
-        let redis = Client::connect(server.url()).unwrap();
+        Some(Self::at(&server.url(), Box::new(server)))
+    }
+
+    fn at(url: &str, server: Box<dyn Any>) -> Self {
+        let redis = Client::connect(url).unwrap();
         let all: BTreeMap<String, Doc> = redis.raw("COMMAND DOCS").run().unwrap();
         let leaves = |(name, doc): (String, Doc)| match doc.subcommands.len() {
-            0 => [(name, doc)].into(),
+            0 => [(name.to_lowercase(), doc)].into(),
             _ => doc.subcommands,
         };
-        Some(Self { redis, docs: all.into_iter().flat_map(leaves).collect(), _server: server })
+        Self { redis, docs: all.into_iter().flat_map(leaves).collect(), _server: server }
     }
 
     /// The command's name in the docs, and its other words.
@@ -112,6 +132,17 @@ fn every_command_and_option_is_declared_and_none_is_made_up() {
     assert_covers(&valkey, &catalog::valkey());
 }
 
+/// The packaged Redis lacks these, and our server's own tests hold its `COMMAND DOCS` to theirs.
+#[test]
+fn so_is_every_one_of_json_and_bloom_filters() {
+    let server = resp_server_mini::Server::start().unwrap();
+    let mut ours = Oracle::at(&server.url(), Box::new(server));
+    ours.docs.retain(|name, _| name.contains('.'));
+    // Its `COMMAND DOCS` has no subcommands.
+    ours.docs.get_mut("json.debug").unwrap().token = Some("MEMORY".into());
+    assert_covers(&ours, &catalog::modules());
+}
+
 fn assert_covers(oracle: &Oracle, catalog: &[(&str, Request)]) {
     let mut sent = BTreeMap::<_, BTreeSet<_>>::new();
     for (_, request) in catalog {
@@ -125,7 +156,8 @@ fn assert_covers(oracle: &Oracle, catalog: &[(&str, Request)]) {
         let made_up = keywords.filter(|word| !tokens.contains(*word));
         faults.extend(made_up.map(|word| format!("{name} has no {word}")));
     }
-    for (name, doc) in oracle.docs.iter().filter(|(_, doc)| !lists(ABSENT_GROUPS, &doc.group)) {
+    let is_built = |doc: &Doc| HAS_NEWER_TYPES || !lists("array module", &doc.group);
+    for (name, doc) in oracle.docs.iter().filter(|(_, doc)| is_built(doc)) {
         let is_excused = ABSENT.iter().any(|(names, _)| lists(names, name))
             || name.ends_with("|help")
             || doc.doc_flags.iter().any(|flag| flag == "deprecated");
@@ -189,9 +221,7 @@ fn every_declaration_is_in_the_catalog_and_is_run_by_a_test() {
         String::from_iter(files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()))
     };
     let (declarations, tests) = (text_of("src/cmd"), text_of("tests/commands"));
-    let catalog =
-        Vec::from_iter(catalog::all().iter().chain(&catalog::valkey()).map(|(call, _)| *call))
-            .join(" ");
+    let catalog = include_str!("catalog.rs").to_owned();
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect()
     }

@@ -143,7 +143,7 @@ fn a_raw_command_is_treated_as_its_typed_form_but_is_never_cached() {
         let shorter = it.with_wait(Duration::from_secs(1)).map(|it| it.wire().to_vec());
         (keys, it.spread(), it.is_repeatable(), it.wait(), shorter, it.properties.first_version())
     };
-    for (call, mut typed) in catalog::all() {
+    for (call, mut typed) in catalog::all().into_iter().chain(catalog::modules()) {
         let mut untyped = raw::<()>(&typed.name().to_lowercase())
             .arg(Each(typed.arguments().skip(1)))
             .into_cmd()
