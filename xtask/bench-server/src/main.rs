@@ -6,6 +6,7 @@ mod contender;
 mod cpu;
 mod failover;
 mod memory;
+mod newer_types;
 mod scale;
 mod startup;
 
@@ -81,6 +82,7 @@ fn main() -> Result<()> {
     let pinned: &[Run] = &[
         cpu::pipelined,
         cpu::unpipelined,
+        newer_types::run,
         memory::run,
         cache::run,
         scale::run,
