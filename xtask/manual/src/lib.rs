@@ -31,6 +31,7 @@ pages! {
     simulation: "docs/simulation.md",
     snapshots: "docs/snapshots.md",
     test_server: "docs/test-server.md",
+    types: "docs/types.md",
 }
 
 #[cfg(test)]
