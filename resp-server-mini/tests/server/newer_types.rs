@@ -155,6 +155,18 @@ fn replicas_and_the_append_only_file_get_every_write() {
 }
 
 #[test]
+fn the_append_only_file_has_vadd_without_the_option_cas() {
+    let dir = TempDir::new().unwrap();
+    let builder = in_dir(dir.path()).config("appendonly", "yes").config("appendfsync", "always");
+    let (_server, mut writer) = connect(builder);
+    assert_eq!(writer.integer("VADD k VALUES 1 1 cas CAS NOQUANT Cas"), 1);
+    let file = dir.path().join("appendonlydir/appendonly.aof.1.incr.aof");
+    let file = fs::read_to_string(file).unwrap();
+    let words = Vec::from_iter(file.lines().filter(|line| !line.starts_with(['*', '$'])));
+    assert_eq!(words[2..], ["VADD", "k", "VALUES", "1", "1", "cas", "NOQUANT"]);
+}
+
+#[test]
 fn their_memory_is_counted_and_given_back_and_they_expire() {
     let (server, mut connection) = frozen(Server::builder());
     let dataset = |connection: &mut Connection| {

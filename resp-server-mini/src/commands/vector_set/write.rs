@@ -12,10 +12,11 @@ fn vadd(call: &mut Call, mut args: Args) -> Outcome {
     let (key, given) = (args.next()?, Given::parse(&mut args)?);
     let name = args.optional().ok_or_else(|| call.wrong_arity())?;
     let (mut quantization, mut links, mut attributes) = (Quantization::Int8, 16, None);
+    let mut inert = Vec::new();
     while let Some(option) = args.keyword() {
         match (&*option, args.len()) {
             // It has Redis look for the neighbours on another thread.
-            ("CAS", _) => {}
+            ("CAS", _) => inert.push(call.request.len() - args.len() - 1),
             ("EF", 1..) => check_effort(&mut args)?,
             ("M", 1..) => {
                 links = args.next()?.int_within_or(LINKS, Error::new("ERR invalid M"))? as usize
@@ -47,6 +48,13 @@ fn vadd(call: &mut Call, mut args: Args) -> Outcome {
         set.set_attributes(position, attributes.filter(|text| is_new || !text.is_empty()));
     }
     set.changed("");
+    drop(set);
+    if !inert.is_empty() {
+        // Redis 8.8.0 aborts when it meets `CAS` in an append-only file.
+        let words = call.request.iter().enumerate();
+        let kept = words.filter(|(at, _)| inert.binary_search(at).is_err());
+        call.db.propagate(|effect| _ = effect.all(kept.map(|(_, word)| word)));
+    }
     call.reply.boolean(is_new)
 }
 

@@ -83,6 +83,18 @@ fn facts(client: &mut Client, key: &[u8]) -> Vec<String> {
         "set" => list(&client.about("SMEMBERS", key, "")).iter().map(spelled).collect(),
         "zset" => vec![spelled(&client.about("ZRANGE", key, "0 -1 WITHSCORES"))],
         "stream" => vec![spelled(&client.about("XINFO STREAM", key, "FULL COUNT 0"))],
+        "array" => vec![
+            spelled(&client.about("ARSCAN", key, &format!("0 {}", u64::MAX - 1))),
+            spelled(&client.about("ARNEXT", key, "")),
+        ],
+        "vectorset" => {
+            let members = client.about("VRANGE", key, "- +");
+            let member = |name: &[u8]| {
+                let details = [&b"VEMB"[..], b"VGETATTR"].map(|it| client.ask(&[it, key, name]));
+                format!("{} {}", name.escape_ascii(), spelled(&Value::Array(details.into())))
+            };
+            list(&members).iter().filter_map(Value::as_bytes).map(member).collect()
+        }
         _ => {
             let pairs = client.about("HGETALL", key, "");
             let field = |pair: &[Value]| {

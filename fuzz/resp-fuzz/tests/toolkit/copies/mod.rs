@@ -19,6 +19,8 @@ use self::contents::{Client, Contents};
 /// So many checkpoints pass between rewrites, which keeps the files quick to load.
 const REWRITE_PERIOD: u64 = 10;
 const FILE_ON: [&str; 4] = ["--appendonly", "yes", "--appendfsync", "no"];
+/// Without it, Redis 8.8.0 aborts at a `VADD … CAS` in its own file.
+const NO_VECTOR_THREADS: [&str; 2] = ["--vset-force-single-threaded-execution", "yes"];
 
 fn setting(name: &str, default: u64) -> u64 {
     env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -28,8 +30,9 @@ fn ours_in(dir: &Path) -> Builder {
     Server::builder().args(FILE_ON).config("dir", dir.to_string_lossy())
 }
 
-fn redis_in(dir: &Path) -> RealServer {
-    Kind::Redis8.builder().args(FILE_ON).args(["--dir".as_ref(), dir]).start().unwrap()
+fn redis_in(dir: &Path, settings: &[&str]) -> RealServer {
+    let builder = Kind::Redis8.builder().args(FILE_ON).args(settings);
+    builder.args(["--dir".as_ref(), dir]).start().unwrap()
 }
 
 fn real_replica(kind: Kind, primary: &Server) -> Option<RealServer> {
@@ -104,7 +107,7 @@ fn replicas_and_append_only_files_hold_the_primarys_data() {
 
         // Neither server changes a file that is whole, so both can start from one copy.
         let copy = copy_of(dir.path());
-        let (loaded, real) = (ours_in(copy.path()).start().unwrap(), redis_in(copy.path()));
+        let (loaded, real) = (ours_in(copy.path()).start().unwrap(), redis_in(copy.path(), &[]));
         check("Redis from our file", &mut Client::to(real.addr()), &expected);
         check("ours from our file", &mut Client::to(loaded.addr()), &expected);
         let on_replicas_file = ours_in(copy.path()).config("appendfilename", "appendonly-1.aof");
@@ -116,7 +119,8 @@ fn replicas_and_append_only_files_hold_the_primarys_data() {
 
         // Redis leaves a few changes out of its file, so it is what it loads that counts.
         let copy = copy_of(reference.dir());
-        let (loaded, real) = (ours_in(copy.path()).start().unwrap(), redis_in(copy.path()));
+        let loaded = ours_in(copy.path()).start().unwrap();
+        let real = redis_in(copy.path(), &NO_VECTOR_THREADS);
         let expected = Contents::of(&mut Client::to(real.addr()));
         check("ours from Redis's file", &mut Client::to(loaded.addr()), &expected);
     });
