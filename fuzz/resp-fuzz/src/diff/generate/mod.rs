@@ -39,6 +39,7 @@ pub(super) fn episode(plan: &Plan, mut rng: Rng, len: usize) -> Vec<Step> {
             episode.add_on(on, command!("HELLO", "3"));
         }
     }
+    episode.leave_a_bystander();
     if episode.rng.u32(..5) == 0 {
         episode.add_on(Client::B, command!("SELECT", DATABASES[1]));
     }
@@ -80,6 +81,16 @@ impl<'a> Episode<'a> {
             if self.rng.usize(..12) < weight {
                 return syntax;
             }
+        }
+    }
+
+    /// Puts a key in the other database, where a command that sweeps too widely would take it.
+    fn leave_a_bystander(&mut self) {
+        let (plan, write) = (self.plan, command!("SET", "bystander", "1"));
+        let sweeps = plan.chosen.iter().any(|syntax| syntax.name == "flushdb");
+        if sweeps && plan.usable.has("select") && !plan.is_cluster && plan.may_fill(&write) {
+            let [home, other] = DATABASES.map(|database| command!("SELECT", database));
+            [other, write, home].into_iter().for_each(|command| self.add(command));
         }
     }
 
