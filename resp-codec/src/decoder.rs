@@ -6,8 +6,9 @@
 use bytes::BytesMut;
 use nom::Needed;
 
+use crate::shortcut::{bulk, common_token};
 use crate::tape::{JOINED_HEADER, Node, RETAINED_BYTES, Tag, recycle, trim_for_idling};
-use crate::token::{common_token, find_line_break, token};
+use crate::token::{find_line_break, token};
 use crate::{Error, ErrorKind, Frame, Limits, OwnedFrame, Token};
 
 /// Decodes RESP2 and RESP3 frames from bytes that arrive in pieces.
@@ -81,7 +82,12 @@ impl Decoder {
     /// If the bytes are not RESP or exceed the limits. The decoder is then as good as new.
     #[inline(always)]
     pub fn decode<'a>(&'a mut self, input: &'a [u8]) -> Result<Option<Frame<'a>>, Error> {
-        Ok(self.advance(input)?.then(|| Frame::new(input, &self.nodes, &self.joined)))
+        if let Some(node) = self.lone_scalar(input) {
+            self.nodes.push(node);
+        } else if !self.advance(input)? {
+            return Ok(None);
+        }
+        Ok(Some(Frame::new(input, &self.nodes, &self.joined)))
     }
 
     /// Decodes a frame and splits its bytes off `input`, for use on another task or thread.
@@ -93,6 +99,9 @@ impl Decoder {
     /// As [`decode`](Self::decode). The input is left as it was.
     #[inline(always)]
     pub fn decode_owned(&mut self, input: &mut BytesMut) -> Result<Option<OwnedFrame>, Error> {
+        if let Some(node) = self.lone_scalar(input) {
+            return Ok(Some(OwnedFrame::single(input.split_to(node.end).freeze(), node)));
+        }
         if !self.advance(input)? {
             return Ok(None);
         }
@@ -114,19 +123,28 @@ impl Decoder {
         }
     }
 
+    #[inline(always)]
+    fn is_between_frames(&self) -> bool {
+        self.position == 0 && self.scanned == 0
+    }
+
+    /// Starts a new tape, unless a frame is under way. Most replies are one scalar, which needs
+    /// neither the loop nor the stack, and is given here.
+    #[inline(always)]
+    fn lone_scalar(&mut self, input: &[u8]) -> Option<Node> {
+        if !self.is_between_frames() {
+            return None;
+        }
+        recycle(&mut self.nodes);
+        recycle(&mut self.joined);
+        let (token, len) = common_token(input, 0, &self.limits)?;
+        Node::scalar(token, 0, len)
+    }
+
     /// Extends the tape as far as `input` goes, and says whether it now holds a whole frame.
     #[inline(always)]
     fn advance(&mut self, input: &[u8]) -> Result<bool, Error> {
-        if self.position == 0 && self.scanned == 0 {
-            recycle(&mut self.nodes);
-            recycle(&mut self.joined);
-            // Most replies are one scalar, which needs neither the loop nor the stack.
-            if let Some((rest, token)) = common_token(input, &self.limits)
-                && let Some(node) = Node::scalar(token, 0, input.len() - rest.len())
-            {
-                self.nodes.push(node);
-                return Ok(true);
-            }
+        if self.is_between_frames() {
             if input.is_empty() {
                 trim_for_idling(&mut self.nodes);
                 trim_for_idling(&mut self.joined);
@@ -181,22 +199,32 @@ impl Decoder {
     /// complete.
     #[inline(always)]
     fn read_common_tokens(&mut self, input: &[u8]) -> Result<bool, Error> {
-        let (limits, mut rest, mut due) = (self.limits, &input[self.position..], self.due);
-        let mut end = self.position;
-        while let Some((after, token)) = common_token(rest, &limits) {
-            let start = end;
-            (rest, end) = (after, input.len() - after.len());
+        let (limits, mut start, mut due) = (self.limits, self.position, self.due);
+        loop {
+            // Most values are bulk strings that end no aggregate. This loop has no call in it, not
+            // even one to grow the tape, so it need not save its registers.
+            while due > 1
+                && self.nodes.len() < self.nodes.capacity()
+                && let Some((token, end)) = bulk(input, start, &limits)
+                && let Some(node) = Node::scalar(token, start, end)
+            {
+                self.nodes.push(node);
+                (start, due) = (end, due - 1);
+            }
+            let Some((token, end)) = common_token(input, start, &limits) else { break };
+            let header = |tag, count| Node::header(tag, count, start, end);
             let counted = match token {
-                Token::Array(len) => self.begin(Node::header(Tag::Array, len, start, end), due),
-                Token::Map(pairs) => self.begin(Node::header(Tag::Map, pairs, start, end), due),
+                Token::Array(len) => self.begin(header(Tag::Array, len), due),
+                Token::Map(pairs) => self.begin(header(Tag::Map, pairs), due),
+                Token::Push(len) => self.begin(header(Tag::Push, len), due),
                 _ => self.add_scalar(token, start, end, due),
             };
-            due = counted.map_err(|kind| Error::new(kind, start))?;
+            (start, due) = (end, counted.map_err(|kind| Error::new(kind, start))?);
             if due == 0 {
                 return Ok(true);
             }
         }
-        (self.position, self.due) = (end, due);
+        (self.position, self.due) = (start, due);
         Ok(false)
     }
 

@@ -377,7 +377,10 @@ pub struct OwnedFrame {
     tape: OwnedTape,
 }
 
+/// A whole word tells the variants apart, and so an `Option` or a `Result` of the frame. A tag of
+/// one byte would make each move copy odd pieces, which stalls the processor.
 #[derive(Clone)]
+#[repr(u64)]
 enum OwnedTape {
     /// Most replies are scalars, and need no allocation.
     Single(Node),

@@ -16,6 +16,7 @@ mod quoting;
 mod request;
 #[cfg(feature = "serde")]
 mod serde_support;
+mod shortcut;
 mod tape;
 mod token;
 mod tree;

@@ -8,6 +8,7 @@ use std::iter::FusedIterator;
 use std::ops::Range;
 
 use crate::quoting::split_into;
+use crate::shortcut::length_line;
 use crate::tape::{recycle, trim_for_idling};
 use crate::token::{digits, with_sign};
 use crate::{Error, ErrorKind, Limits, Quoted};
@@ -93,7 +94,7 @@ impl RequestDecoder {
     /// # Errors
     ///
     /// If the request is malformed or exceeds the limits. The decoder is then as good as new.
-    #[inline]
+    #[inline(always)]
     pub fn decode<'a>(&'a mut self, input: &'a [u8]) -> Result<Option<Request<'a>>, Error> {
         let inline = self.position == 0 && input.first() != Some(&COUNT.marker);
         let outcome = if inline { self.read_inline(input) } else { self.read_array(input) };
@@ -118,6 +119,7 @@ impl RequestDecoder {
     }
 
     /// Returns the request's length once it is whole.
+    #[inline]
     fn read_array(&mut self, input: &[u8]) -> Result<Option<usize>, Error> {
         let (mut position, mut due) = (self.position, self.due);
         if position == 0 {
@@ -157,18 +159,17 @@ impl RequestDecoder {
         start: usize,
         line: &NumberLine,
     ) -> Result<Option<(i64, usize)>, Error> {
-        if input.get(start) == Some(&line.marker)
-            && let Ok(([_, _, rest @ ..], number)) = digits(&input[start + 1..], line.invalid)
-            && let Ok(number) = i64::try_from(number)
-            && let next = input.len() - rest.len()
-            && next - 2 - start <= self.limits.line_len
+        if let Some(head @ [marker, ..]) = input.get(start..)
+            && *marker == line.marker
+            && let Some((number, len)) = length_line(head)
+            && len - 2 <= self.limits.line_len
         {
-            return Ok(Some((number, next)));
+            return Ok(Some((number as i64, start + len)));
         }
         self.unusual_number_line(input, start, line)
     }
 
-    /// A line that is unfinished, negative or wrong.
+    /// A line that is unfinished, long, negative or wrong.
     #[cold]
     fn unusual_number_line(
         &mut self,

@@ -19,6 +19,7 @@ pub(crate) struct Node {
 
 /// A node's type, which gives the meaning of its `data`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Tag {
     // `data` is the length of the payload, which ends just before the last CR LF.
     Simple,

@@ -10,6 +10,7 @@ use nom::character::complete::{char, digit1, one_of};
 use nom::combinator::{all_consuming, opt, recognize};
 use nom::{Needed, Parser};
 
+use crate::shortcut::common_token;
 use crate::{Error, ErrorKind, Limits};
 
 /// The smallest piece of RESP: a scalar, or the header of an aggregate.
@@ -91,7 +92,10 @@ impl<'a> Token<'a> {
     /// If the bytes are malformed, or announce more than `limits` allow.
     #[inline]
     pub fn parse(input: &'a [u8], limits: Limits) -> Result<Option<(Self, usize)>, Error> {
-        match common_token(input, &limits).map_or_else(|| token(input, &limits), Ok) {
+        if let Some(found) = common_token(input, 0, &limits) {
+            return Ok(Some(found));
+        }
+        match token(input, &limits) {
             Ok((rest, token)) => Ok(Some((token, input.len() - rest.len()))),
             Err(nom::Err::Incomplete(_)) => Ok(None),
             Err(nom::Err::Error(fault) | nom::Err::Failure(fault)) => Err(fault.within(input)),
@@ -133,26 +137,6 @@ fn fail<'a, T>(kind: ErrorKind, at: &[u8]) -> Parsed<'a, T> {
 #[inline]
 fn incomplete<'a, T>() -> Parsed<'a, T> {
     Err(nom::Err::Incomplete(Needed::new(1)))
-}
-
-/// The tokens that make up most replies, if whole and well-formed. [`token`] judges all else.
-///
-/// It is small enough to inline, and has no error to build, so its result stays in registers.
-#[inline(always)]
-pub(crate) fn common_token<'a>(input: &'a [u8], limits: &Limits) -> Option<(&'a [u8], Token<'a>)> {
-    let (&type_byte, rest) = input.split_first()?;
-    // A test of its own is cheaper than the jump table that the `match` becomes.
-    if type_byte == b'$' {
-        return blob(rest, limits).ok().map(|(rest, bytes)| (rest, Token::Bulk(bytes)));
-    }
-    match type_byte {
-        b':' => integer(rest).ok().map(|(rest, number)| (rest, Token::Integer(number))),
-        b'+' => line(rest, limits).ok().map(|(rest, text)| (rest, Token::Simple(text))),
-        b'*' => count(rest, limits).ok().map(|(rest, len)| (rest, Token::Array(len))),
-        b'%' => count(rest, limits).ok().map(|(rest, pairs)| (rest, Token::Map(pairs))),
-        b'_' => crlf(rest).ok().map(|(rest, ())| (rest, Token::Null)),
-        _ => None,
-    }
 }
 
 /// Parses one token. `Needed::Unknown` means that a line is open: no CR or LF has come yet.
@@ -220,7 +204,7 @@ fn crlf(input: &[u8]) -> Parsed<'_, ()> {
 
 /// Text up to CR LF. Unlike nom's `take_until`, it looks no further than the limit.
 #[inline(always)]
-fn line<'a>(input: &'a [u8], limits: &Limits) -> Parsed<'a, &'a [u8]> {
+pub(crate) fn line<'a>(input: &'a [u8], limits: &Limits) -> Parsed<'a, &'a [u8]> {
     let window = &input[..input.len().min(limits.line_len.saturating_add(1))];
     match find_line_break(window) {
         Some(len) => payload(input, len),
@@ -274,7 +258,7 @@ pub(crate) fn digits(input: &[u8], invalid: ErrorKind) -> Parsed<'_, u64> {
 }
 
 #[inline(always)]
-fn integer(input: &[u8]) -> Parsed<'_, i64> {
+pub(crate) fn integer(input: &[u8]) -> Parsed<'_, i64> {
     let (negative, unsigned) = match input {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] => (false, rest),

@@ -184,9 +184,16 @@ impl Display for DeserializeError {
 impl std::error::Error for DeserializeError {}
 
 /// A Rust value could not be converted to RESP.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SerializeError(String);
+
+impl Display for SerializeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SerializeError {}
 
 impl serde::ser::Error for SerializeError {
     fn custom<T: Display>(message: T) -> Self {
