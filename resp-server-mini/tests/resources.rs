@@ -16,6 +16,8 @@ fn servers_take_only_what_they_need_and_leave_nothing_behind() {
     // The first server builds the command table, which is shared and stays.
     drop(busy_server());
     a_get_allocates_nothing();
+    a_large_value_is_held_once_and_its_buffers_are_given_back();
+    saving_takes_a_small_part_of_the_memory_that_the_file_would();
     two_hundred_servers_run_side_by_side();
     a_thousand_starts_and_drops_leave_no_thread_socket_or_memory();
 }
@@ -48,6 +50,44 @@ fn a_get_allocates_nothing() {
     assert!(allocations() > 0, "the buffers grow at first");
     assert_eq!(allocations(), 0);
     assert!(replies.ends_with(b"$4\r\ntext\r\n$5\r\n12345\r\n$-1\r\n"));
+}
+
+fn a_large_value_is_held_once_and_its_buffers_are_given_back() {
+    const LEN: usize = 32 << 20;
+    let mut engine = Harness::new(Compat::Redis8_8, 0);
+    let (client, mut replies) = (engine.connect(), Vec::with_capacity(3 * LEN));
+    let set = format!("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n${LEN}\r\n{}\r\n", "v".repeat(LEN));
+    let region = Region::new(ALLOCATOR);
+    set.as_bytes().chunks(64 << 10).for_each(|read| engine.send(client, read));
+    engine.send(client, b"GET k\r\nGET k\r\nDEL k\r\n");
+    engine.receive(client, &mut replies);
+    assert!(replies.len() > 2 * LEN);
+
+    // The read buffer doubles as it grows, to at most twice the value. A copy would come on top.
+    let change = region.change();
+    let in_use = change.bytes_allocated - change.bytes_deallocated;
+    assert!(change.bytes_allocated < 2 * LEN + (1 << 20) && in_use < 1 << 20, "{change:?}");
+}
+
+fn saving_takes_a_small_part_of_the_memory_that_the_file_would() {
+    let folder = tempfile::tempdir().expect("a folder");
+    let builder = || Server::builder().config("dir", folder.path().to_string_lossy());
+    let server = builder().start().expect("a server");
+    let fill = "for n = 1, 20000 do redis.call('SET', n, ('v'):rep(400)) end";
+    server.run(["EVAL", fill, "0"]).expect("small values");
+    server.run(["SETRANGE", "large", "8000000", "v"]).expect("a large value");
+    for command in ["SAVE", "BGSAVE"] {
+        let region = Region::new(ALLOCATOR);
+        server.run([command]).expect("a save");
+        let taken = region.change().bytes_allocated;
+        assert!(taken < 1 << 20, "{command} took {taken} bytes");
+    }
+    server.run(["SET", "later", "v"]).expect("a write");
+    drop(server);
+    let size = std::fs::metadata(folder.path().join("dump.rdb")).expect("a snapshot").len();
+    assert!(size > 16_000_000);
+    let keys = builder().start().expect("a server").run(["DBSIZE"]).expect("a count");
+    assert_eq!(keys.as_integer(), Some(20_001), "the keys at the moment of BGSAVE");
 }
 
 fn two_hundred_servers_run_side_by_side() {

@@ -36,7 +36,7 @@ mod vector_set;
 pub(crate) use self::args::{Args, Keyword, Parse};
 pub(crate) use self::call::{Call, Wait};
 pub(crate) use self::error::{Error, Outcome};
-pub(crate) use self::reply::{OpenArray, Reply};
+pub(crate) use self::reply::{OpenArray, Reply, Splice};
 
 /// What every family's files need.
 mod prelude {

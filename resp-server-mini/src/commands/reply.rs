@@ -6,7 +6,9 @@ use super::{Error, Outcome};
 use crate::Compat;
 use crate::compat::feature;
 use crate::structures::element::Element;
+use crate::structures::raw_string::SharedBytes;
 use crate::types::number;
+use crate::types::string::Whole;
 
 /// The largest reply to one command: twice the largest string.
 const MAX_REPLY: usize = if crate::IS_FUZZED { 1 << 20 } else { 1 << 30 };
@@ -20,10 +22,22 @@ pub(crate) struct Reply {
     pub(crate) protocol: Protocol,
     /// Whose spelling of doubles to use.
     pub(crate) compat: Compat,
-    /// Where the current command's reply starts.
+    /// Whether whoever takes the bytes also takes [`Splice`]s. If not, large strings are copied.
+    pub(crate) may_share: bool,
+    splices: Vec<Splice>,
+    spliced_len: usize,
+    /// What [`Self::len`] was when the current command's reply started.
     start: usize,
     /// A string was left out, since the reply was too large already.
     has_overflowed: bool,
+}
+
+/// A large string that belongs at an offset of a buffer of replies, and is not copied there.
+#[derive(Debug)]
+pub(crate) struct Splice {
+    /// Behind the string's length and ahead of its CRLF, so never where a reply starts or ends.
+    pub(crate) at: usize,
+    pub(crate) bytes: SharedBytes,
 }
 
 /// The place of an array whose length is not known until its elements are written.
@@ -39,6 +53,9 @@ impl Reply {
             buffer,
             protocol,
             compat: Compat::default(),
+            may_share: false,
+            splices: Vec::new(),
+            spliced_len: 0,
             has_overflowed: false,
         }
     }
@@ -49,6 +66,18 @@ impl Reply {
     }
 
     #[inline]
+    pub(crate) fn into_parts(self) -> (Vec<u8>, Vec<Splice>) {
+        (self.buffer, self.splices)
+    }
+
+    /// The number of bytes to send, those of the splices included.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.buffer.len() + self.spliced_len
+    }
+
+    /// The buffer, without the splices. Every offset is one of these bytes.
+    #[inline]
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.buffer
     }
@@ -56,13 +85,16 @@ impl Reply {
     #[inline]
     pub(crate) fn truncate(&mut self, len: usize) {
         self.buffer.truncate(len);
+        while let Some(splice) = self.splices.pop_if(|splice| splice.at > len) {
+            self.spliced_len -= splice.bytes.len();
+        }
     }
 
     /// Starts a command's reply. It may lie inside another's, as in `EXEC`.
     #[inline]
     pub(crate) fn begin(&mut self, is_nested: bool) -> usize {
         if !is_nested {
-            self.start = self.buffer.len();
+            self.start = self.len();
         }
         self.buffer.len()
     }
@@ -70,10 +102,15 @@ impl Reply {
     /// Ends the reply that began at `start`, and gives the error that replaced it, if any.
     #[inline]
     pub(crate) fn finish(&mut self, start: usize, outcome: Outcome) -> Outcome {
+        if outcome.is_ok() && !self.has_overflowed { Ok(()) } else { self.fail(start, outcome) }
+    }
+
+    #[cold]
+    fn fail(&mut self, start: usize, outcome: Outcome) -> Outcome {
         let outcome =
             if std::mem::take(&mut self.has_overflowed) { Err(TOO_LARGE) } else { outcome };
         outcome.inspect_err(|error| {
-            self.buffer.truncate(start);
+            self.truncate(start);
             self.error(error);
         })
     }
@@ -212,11 +249,20 @@ impl Reply {
         self.close(array, |reply| reply.map(pairs));
     }
 
+    /// Makes it a set instead.
+    #[cfg(feature = "lua")]
+    pub(crate) fn close_set(&mut self, array: OpenArray, len: usize) {
+        self.close(array, |reply| reply.set(len));
+    }
+
     fn close(&mut self, array: OpenArray, write_header: impl FnOnce(&mut Self)) {
         let end = self.buffer.len();
         write_header(self);
         let header_len = self.buffer.len() - end;
         self.buffer[array.0..].rotate_right(header_len);
+        for splice in self.splices.iter_mut().rev().take_while(|splice| splice.at > array.0) {
+            splice.at += header_len;
+        }
     }
 
     /// Fails unless `count` more strings could fit. A command whose reply can be far longer than
@@ -234,9 +280,20 @@ impl Reply {
         if fits { Ok(()) } else { Err(TOO_LARGE) }
     }
 
+    #[inline(never)]
+    fn put_large(&mut self, bytes: &SharedBytes) {
+        if !self.may_share || !self.fits(bytes.len()) {
+            return self.put(&bytes[..]);
+        }
+        self.encoded(format!("${}\r\n", bytes.len()).as_bytes());
+        self.splices.push(Splice { at: self.buffer.len(), bytes: bytes.clone() });
+        self.spliced_len += bytes.len();
+        self.encoded(b"\r\n");
+    }
+
     #[inline]
     fn fits(&self, bytes: usize) -> bool {
-        (self.buffer.len() - self.start).saturating_add(bytes) <= MAX_REPLY
+        (self.len() - self.start).saturating_add(bytes) <= MAX_REPLY
     }
 }
 
@@ -266,6 +323,16 @@ impl Respond for Element<'_> {
     }
 }
 
+impl Respond for Whole<'_> {
+    #[inline]
+    fn write(self, reply: &mut Reply) {
+        match self {
+            Whole::Small(element) => reply.put(element),
+            Whole::Large(bytes) => reply.put_large(bytes),
+        }
+    }
+}
+
 impl Respond for f64 {
     #[inline]
     fn write(self, reply: &mut Reply) {
@@ -278,7 +345,7 @@ impl Respond for f64 {
 }
 
 impl<T: Respond> Respond for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn write(self, reply: &mut Reply) {
         match self {
             Some(value) => value.write(reply),

@@ -74,6 +74,9 @@ impl Engine {
         // Making room may have evicted keys that this client tracks.
         self.sessions.take_pushes(key, reply);
         let start = reply.begin(false);
+        // A fault and an observer both need the reply in one piece.
+        reply.may_share =
+            self.sessions.clients[key].damage.is_none() && self.faults.observer.is_none();
         match admitted {
             Err(error) => self.reject(key, lookup, request, error, reply),
             Ok(command)
@@ -104,7 +107,7 @@ impl Engine {
                 unchanged => unchanged,
             };
         }
-        if !matches!(client.activity, Activity::Blocked(_)) {
+        if client.damage.is_some() && !matches!(client.activity, Activity::Blocked(_)) {
             self.sessions.damage_reply(key, reply, start);
         }
         self.sessions.take_pushes(key, reply);
@@ -151,7 +154,8 @@ impl Engine {
         reply: &mut Reply,
         origin: Origin,
     ) -> Outcome<Option<Box<Wait>>> {
-        let (start, started_at) = (reply.begin(origin.is_nested()), self.lap);
+        let (start, len_before) = (reply.begin(origin.is_nested()), reply.len());
+        let started_at = self.lap;
         // Monitors see a script ahead of its commands, and any other command once it has run.
         let (is_monitored, is_shown_first) =
             (!self.sessions.monitors.is_empty(), command.spec.is(SKIP_MONITOR));
@@ -217,7 +221,7 @@ impl Engine {
         if wait.is_none() {
             self.stats.commands[command.index].micros += micros;
             self.stats.count_call(command, outcome.as_ref().err());
-            self.note_cost(key, command, request, micros, reply.bytes().len() - start);
+            self.note_cost(key, command, request, micros, reply.len() - len_before);
         }
         if is_monitored && !is_shown_first {
             self.sessions.show_monitors(key, command, request, origin);
@@ -244,7 +248,7 @@ impl Engine {
     }
 
     /// Does what the writes so far call for, up to serving the clients that wait for them.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self) {
         self.pass_on_notices();
         if self.sessions.waiters.have_ready_keys() && !self.scripting.is_running() {

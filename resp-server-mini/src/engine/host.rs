@@ -1,6 +1,6 @@
 //! What the engine asks of the world around it, and tells it.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -87,15 +87,23 @@ pub(crate) trait Host {
     fn visit(&self, _node: NodeId, _work: &mut dyn FnMut(&mut Engine)) {}
 }
 
+/// Writes all of a new file, which so need not be in memory at once.
+pub(crate) type Contents<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
+
 /// The host's files. An error names its file.
 pub(crate) trait Disk {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>>;
 
     /// Whatever happens meanwhile, the file is either as it was, or whole and synced.
-    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+    fn replace_with(&self, path: &Path, contents: Contents) -> io::Result<()>;
 
-    /// Does [`Self::replace`] in the background. The one before has given its outcome.
-    fn start_replacing(&self, path: PathBuf, bytes: Vec<u8>) -> io::Result<()>;
+    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.replace_with(path, &mut |file| file.write_all(bytes))
+    }
+
+    /// Takes the contents now, and does the rest of [`Self::replace_with`] in the background. A
+    /// failure to write is its outcome too. The one before has given its outcome.
+    fn start_replacing(&self, path: PathBuf, contents: Contents) -> io::Result<()>;
 
     /// The outcome of [`Self::start_replacing`], once it has one.
     fn poll_replaced(&self, should_wait: bool) -> Option<io::Result<()>>;

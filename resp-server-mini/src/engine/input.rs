@@ -1,7 +1,8 @@
 //! From a client's bytes to requests.
 //!
 //! Whole requests run straight from the bytes that were read, with no copy. Only a request that is
-//! cut short, or that has to wait, goes to the client's own buffer.
+//! cut short, or that has to wait, goes to the client's own buffer. A large request then takes that
+//! buffer with it, so that the string in it can be stored where it lies.
 //!
 //! Pipelined requests are decoded a batch at a time, and the batch's keys are prefetched together,
 //! so that their cache misses overlap.
@@ -18,6 +19,7 @@ use super::table::{Commands, Lookup};
 use super::{ClientKey, Engine, prefetch};
 use crate::commands::{Error, Reply};
 use crate::structures::dict::BATCH;
+use crate::structures::raw_string::{LARGE, SharedBytes};
 
 const LIMITS_BEFORE_LOGIN: Limits = Limits::requests().max_elements(10).max_bulk_len(16 << 10);
 
@@ -33,11 +35,26 @@ impl Input {
     pub(super) fn len(&self) -> usize {
         self.buffer.len() - self.done
     }
+
+    /// Takes the next request out with the buffer, if it is whole, large and most of what is there.
+    fn take_large_request(&mut self, limits: Limits) -> Option<SharedBytes> {
+        self.decoder.set_limits(limits);
+        // An error is found again when the request is decoded to be run.
+        let len = self.decoder.decode(&self.buffer[self.done..]).ok()??.wire_len();
+        if len < LARGE || len < self.buffer.len() / 2 {
+            return None;
+        }
+        let rest = self.buffer.split_off(self.done + len);
+        let mut request = mem::replace(&mut self.buffer, rest);
+        request.drain(..mem::take(&mut self.done));
+        request.shrink_to_fit();
+        Some(SharedBytes::new(request))
+    }
 }
 
 struct Decoded {
-    /// Where its arguments end among the batch's.
-    arguments_end: usize,
+    /// How many of the batch's arguments are its own.
+    arguments: usize,
     wire_len: usize,
     lookup: Lookup,
 }
@@ -90,7 +107,7 @@ impl<'a> Batch<'a> {
                 self.arguments.push(&bytes[sent.as_ptr().addr() - base..][..sent.len()]);
             }
             let lookup = commands.lookup(&self.arguments[start..]);
-            self.requests.push(Decoded { arguments_end: self.arguments.len(), wire_len, lookup });
+            self.requests.push(Decoded { arguments: request.len(), wire_len, lookup });
             bytes = &bytes[wire_len..];
         }
         End::Full
@@ -98,9 +115,8 @@ impl<'a> Batch<'a> {
 
     #[inline]
     fn iter(&self) -> impl Iterator<Item = (&[&'a [u8]], &Decoded)> + Clone {
-        self.requests.iter().scan(0, |start, decoded| {
-            let arguments = mem::replace(start, decoded.arguments_end)..decoded.arguments_end;
-            Some((&self.arguments[arguments], decoded))
+        self.requests.iter().scan(self.arguments.as_slice(), |rest, decoded| {
+            Some((rest.split_off(..decoded.arguments)?, decoded))
         })
     }
 }
@@ -158,6 +174,9 @@ impl Engine {
             input.buffer.extend_from_slice(&bytes[done..]);
         } else {
             input.buffer.extend_from_slice(bytes);
+            if input.len() >= LARGE {
+                self.run_large_request(key, &mut input, &mut reply);
+            }
             input.done +=
                 self.run_requests(key, &mut input.decoder, &input.buffer[input.done..], &mut reply);
             if input.done >= input.len() {
@@ -183,6 +202,28 @@ impl Engine {
         }
     }
 
+    #[cold]
+    fn run_large_request(&mut self, key: ClientKey, input: &mut Input, reply: &mut Reply) {
+        let limits = self.request_limits(self.needs_login(key));
+        let Some(request) = input.take_large_request(limits) else { return };
+        let outer = self.keyspace.large_request.replace(request.clone());
+        let done = self.run_requests(key, &mut input.decoder, &request, reply);
+        self.keyspace.large_request = outer;
+        if done == 0 {
+            // It has to wait, so it goes back ahead of the rest.
+            let rest = mem::replace(&mut input.buffer, request.into_vec());
+            input.buffer.extend(rest);
+        }
+    }
+
+    #[inline]
+    fn request_limits(&self, needs_login: bool) -> Limits {
+        match needs_login {
+            true => LIMITS_BEFORE_LOGIN,
+            false => Limits::requests().max_bulk_len(self.config.max_string_len()),
+        }
+    }
+
     /// Says how many of `bytes` are done with. The decoder is left ready for the rest.
     #[inline]
     fn run_requests(
@@ -196,11 +237,8 @@ impl Engine {
         while done < bytes.len() {
             // Before login requests go one by one, since any may lift the limits for the next.
             let needs_login = self.needs_login(key);
-            let (limits, size) = match needs_login {
-                true => (LIMITS_BEFORE_LOGIN, 1),
-                false => (Limits::requests().max_bulk_len(self.config.max_string_len()), BATCH),
-            };
-            decoder.set_limits(limits);
+            let size = if needs_login { 1 } else { BATCH };
+            decoder.set_limits(self.request_limits(needs_login));
             let end = batch.decode(decoder, &bytes[done..], size, self.commands_of(key));
             if batch.requests.len() > 1 {
                 self.prefetch(key, &batch);
@@ -249,7 +287,7 @@ impl Engine {
         if !matches!(client.activity, Activity::Running) || client.is_closing {
             return false;
         }
-        if reply.bytes().len().saturating_sub(client.output.sent) >= BACKLOG {
+        if client.output.unsent_with(reply.len()) >= BACKLOG {
             client.activity = Activity::Backlogged;
             return false;
         }

@@ -25,7 +25,11 @@ impl Engine {
     /// Says whether it succeeded.
     #[inline]
     pub(super) fn make_room(&mut self) -> bool {
-        while self.config.max_memory > 0 && self.used_memory() > self.config.max_memory {
+        self.config.max_memory == 0 || self.evict_to_limit()
+    }
+
+    fn evict_to_limit(&mut self) -> bool {
+        while self.used_memory() > self.config.max_memory {
             // A replica has what its primary has.
             if self.scripting.is_running()
                 || self.sessions.holds.is_paused()

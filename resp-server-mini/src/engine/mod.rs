@@ -40,7 +40,7 @@ pub(crate) use self::cluster::{Claim, Health, Urgency, View};
 use self::command_logs::CommandLog;
 use self::denials::Denials;
 use self::faults::FaultInjector;
-pub(crate) use self::host::{Appender, Disk, Host, Message, NodeId, ProcessUsage};
+pub(crate) use self::host::{Appender, Contents, Disk, Host, Message, NodeId, ProcessUsage};
 use self::latency::Spikes;
 use self::names::Names;
 use self::replication::Replication;

@@ -4,8 +4,9 @@
 
 use super::table::Command;
 use crate::keyspace::Database;
-use crate::registry::Group;
+use crate::registry::{Group, WRITE};
 use crate::structures::dict::Prefetcher;
+use crate::structures::skiplist::PathPrefetcher;
 use crate::types::hash::Hash;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
@@ -27,7 +28,13 @@ pub(super) fn load<'a>(
     keys.finish();
     if has_members {
         let requests = requests.filter(|(command, _)| names_members(command));
-        load_members(database, requests.map(|(command, request)| from_first_key(command, request)));
+        let requests =
+            requests.map(|(command, request)| (command, from_first_key(command, request)));
+        load_members(database, requests.clone().map(|(_, request)| request));
+        let writes = requests.filter(|(command, _)| {
+            command.spec.group == Group::SortedSet && command.spec.is(WRITE)
+        });
+        load_paths(database, writes.map(|(_, request)| request));
     }
 }
 
@@ -46,6 +53,20 @@ fn load_members<'a>(database: &Database, requests: impl Iterator<Item = &'a [&'a
     fields.finish();
     members.finish();
     nodes.finish();
+}
+
+/// Loads the way to a sorted set's last member, and to the score that stands ahead of it.
+fn load_paths<'a>(database: &Database, requests: impl Iterator<Item = &'a [&'a [u8]]>) {
+    let mut paths = PathPrefetcher::new();
+    for request in requests {
+        if let [key, between @ .., member] = request
+            && let Some(Value::SortedSet(SortedSet::Skiplist(list))) =
+                database.keys().get(key).and_then(Entry::object)
+        {
+            paths.add(list, member, || str::from_utf8(between.last()?).ok()?.parse().ok());
+        }
+    }
+    paths.finish();
 }
 
 #[inline]

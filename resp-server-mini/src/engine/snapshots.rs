@@ -1,10 +1,11 @@
 //! Saving and loading snapshots.
 //!
-//! A snapshot is always encoded in one go, so it is of one moment. A background save leaves only
-//! the writing and syncing to the [`Disk`].
+//! A snapshot is always encoded in one go, so it is of one moment. It goes to its file as it is
+//! encoded, and a background save leaves only the syncing and renaming to the [`Disk`].
 
+use std::io::{self, Write};
+use std::mem;
 use std::path::{Path, PathBuf};
-use std::{io, mem};
 
 use super::{Disk, Engine};
 use crate::commands::{Error, Outcome};
@@ -62,16 +63,31 @@ impl Engine {
         self.snapshot_of(&Keyspace::new(0, 0), &[])
     }
 
-    pub(super) fn snapshot_for_file(&self) -> Vec<u8> {
-        self.snapshot_of(&self.keyspace, &[("aof-base", "1")])
+    /// Writes the base of an append-only file, and gives its length.
+    pub(super) fn write_base(&self, file: &mut dyn Write) -> io::Result<u64> {
+        self.write_snapshot_of(file, &self.keyspace, &[("aof-base", "1")])
+    }
+
+    fn write_snapshot(&self, file: &mut dyn Write) -> io::Result<()> {
+        self.write_snapshot_of(file, &self.keyspace, &[]).map(drop)
     }
 
     pub(super) fn empty_snapshot(&self) -> Vec<u8> {
-        rdb::save(&Keyspace::new(0, 0), [], &[], self.config.encodings.compat)
+        let compat = self.config.encodings.compat;
+        rdb::in_memory(|sink| rdb::save(sink, &Keyspace::new(0, 0), [], &[], compat))
     }
 
     fn snapshot_of(&self, keyspace: &Keyspace, notes: &[(&str, &str)]) -> Vec<u8> {
-        rdb::save(keyspace, self.library_sources(), notes, self.config.encodings.compat)
+        rdb::in_memory(|sink| self.write_snapshot_of(sink, keyspace, notes))
+    }
+
+    fn write_snapshot_of(
+        &self,
+        sink: &mut dyn Write,
+        keyspace: &Keyspace,
+        notes: &[(&str, &str)],
+    ) -> io::Result<u64> {
+        rdb::save(sink, keyspace, self.library_sources(), notes, self.config.encodings.compat)
     }
 
     /// Replaces all keys and function libraries with a snapshot's, or else changes nothing.
@@ -185,7 +201,7 @@ impl Engine {
 
     /// Writes a snapshot to any file. It does not count as a save.
     pub(crate) fn save_dump(&self, path: &Path) -> io::Result<()> {
-        self.disk()?.replace(path, &self.snapshot())
+        self.disk()?.replace_with(path, &mut |file| self.write_snapshot(file))
     }
 
     /// Saves, behind any background save, which would otherwise replace it with older data.
@@ -200,7 +216,8 @@ impl Engine {
 
     /// None is running.
     pub(super) fn save_in_background(&mut self) -> io::Result<()> {
-        self.disk()?.start_replacing(self.snapshot_path()?, self.snapshot())?;
+        self.disk()?
+            .start_replacing(self.snapshot_path()?, &mut |file| self.write_snapshot(file))?;
         self.saves.attempts += 1;
         self.saves.running = Some(self.moment());
         Ok(())
@@ -245,7 +262,7 @@ impl Engine {
 
     /// Refuses a command that needs the disk while the append-only file cannot be written, or the
     /// `save` rules cannot be kept.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_saves_succeed(&self, needs_disk: impl Fn() -> bool) -> Outcome {
         self.check_file_is_written(&needs_disk)?;
         let Some((_, cause)) = &self.saves.failure else { return Ok(()) };

@@ -253,7 +253,7 @@ impl Table {
     }
 
     /// The slot that holds `name`, in any letter case, or the free one where it would go.
-    #[inline]
+    #[inline(always)]
     fn slot(&self, name: &[u8]) -> usize {
         let print = fingerprint(name);
         let is_named = |command: &Command| {
@@ -269,11 +269,25 @@ impl Table {
     }
 }
 
-/// The last eight bytes of a name in lower case, which for most commands is all of it.
+/// Eight bytes from the two ends of a name in lower case, which for most commands is all of it.
 #[inline]
 fn fingerprint(name: &[u8]) -> u64 {
-    let last = name.iter().rev().take(size_of::<u64>());
-    last.fold(0, |print, byte| print << 8 | u64::from(byte.to_ascii_lowercase()))
+    let half = |bytes| u64::from(u32::from_le_bytes(bytes));
+    to_lowercase(match (name.first_chunk(), name.last_chunk(), name) {
+        (Some(&first), Some(&last), _) => half(first) << 32 | half(last),
+        (.., &[first, .., last]) => half([first, name[1], last, 0]),
+        _ => name.first().map_or(0, |&only| only.into()),
+    })
+}
+
+/// Lowers eight bytes at once. Adding to a byte's low seven bits carries into its top bit exactly
+/// when the byte is at or above a bound.
+#[inline]
+fn to_lowercase(word: u64) -> u64 {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let is_from = |bound: u8| (word & each(0x7f)) + each(0x80 - bound);
+    let is_capital = is_from(b'A') & !is_from(b'Z' + 1) & !word & each(0x80);
+    word | is_capital >> 2
 }
 
 /// The error for a request that [`Commands::lookup`] failed on.
@@ -302,6 +316,15 @@ mod tests {
     fn bound_specs() -> impl Iterator<Item = &'static Spec> {
         let commands = Compat::NAMES.iter().flat_map(|&(_, compat)| &Table::of(compat).commands);
         commands.map(|command| &command.spec).filter(|spec| !spec.is(LACKING))
+    }
+
+    #[test]
+    fn only_capital_letters_are_lowered_whatever_stands_beside_them() {
+        for [byte, neighbour] in (0..=u16::MAX).map(u16::to_le_bytes) {
+            let bytes = [neighbour, byte, neighbour, 0, 0xff, b'A', neighbour, byte];
+            let lowered = to_lowercase(u64::from_le_bytes(bytes)).to_le_bytes();
+            assert_eq!(lowered, bytes.map(|byte| byte.to_ascii_lowercase()));
+        }
     }
 
     #[test]

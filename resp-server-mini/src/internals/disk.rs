@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::engine::{Appender, Disk};
+use crate::engine::{Appender, Contents, Disk};
 
 /// The contents of each file, by its path within the server's `dir`.
 pub type Files = Rc<RefCell<BTreeMap<PathBuf, Vec<u8>>>>;
@@ -37,14 +37,16 @@ impl Disk for MemoryDisk {
         self.files.borrow().get(path).cloned().ok_or_else(|| missing(path))
     }
 
-    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.files.borrow_mut().insert(path.into(), bytes.into());
+    fn replace_with(&self, path: &Path, contents: Contents) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        contents(&mut bytes)?;
+        self.files.borrow_mut().insert(path.into(), bytes);
         Ok(())
     }
 
-    fn start_replacing(&self, path: PathBuf, bytes: Vec<u8>) -> io::Result<()> {
+    fn start_replacing(&self, path: PathBuf, contents: Contents) -> io::Result<()> {
         self.has_replaced.set(true);
-        self.replace(&path, &bytes)
+        self.replace_with(&path, contents)
     }
 
     fn poll_replaced(&self, _should_wait: bool) -> Option<io::Result<()>> {

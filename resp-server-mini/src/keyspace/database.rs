@@ -52,6 +52,12 @@ impl Database {
         &self.keys
     }
 
+    /// Out of line, since every command has a lookup inlined.
+    #[inline(never)]
+    pub(super) fn hash(&self, key: &[u8]) -> Hash {
+        self.keys.hash(key)
+    }
+
     pub(crate) fn deadlines(&self) -> &Deadlines {
         &self.deadlines
     }

@@ -26,7 +26,7 @@ pub(super) enum Hidden {
 impl Slot<'_> {
     /// Removes the key if it has expired, or else up to `limit` of its elements that have. Says
     /// how many things went.
-    #[inline]
+    #[inline(never)]
     pub(super) fn expire(&mut self, limit: usize) -> usize {
         let now = self.now();
         match self.entry() {

@@ -25,8 +25,10 @@ pub(crate) use self::hash_slots::{HASH_SLOTS, hash_slot, tagged_slot};
 pub(crate) use self::notices::{Class, Notice, Notices};
 pub(crate) use self::slot::{Expiry, Slot};
 pub(crate) use self::writer::Writer;
+use crate::structures::dict::Place;
 use crate::structures::element::Element;
 use crate::structures::heap::Meter;
+use crate::structures::raw_string::SharedBytes;
 use crate::types::{Encodings, Entry, Kind, Stored};
 
 /// The key holds a value of another type.
@@ -61,6 +63,8 @@ pub(crate) struct Keyspace {
     pub(crate) effects: Effects,
     pub(crate) stats: Stats,
     pub(crate) memory: Meter,
+    /// The request that is running, if it is large and has a buffer of its own.
+    pub(crate) large_request: Option<SharedBytes>,
 }
 
 impl Keyspace {
@@ -79,6 +83,7 @@ impl Keyspace {
             notices: Notices::default(),
             stats: Stats::default(),
             memory: Meter::default(),
+            large_request: None,
         }
     }
 
@@ -131,9 +136,13 @@ impl Keyspace {
     }
 
     /// The place of `key`, to write to. It counts as a use of the key.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slot<'a>(&'a mut self, key: &'a [u8]) -> Slot<'a> {
         Slot::find(self, key).used()
+    }
+
+    fn note_use(&mut self, place: Place) {
+        self.access.touch(self.databases[self.selected].keys.at_mut(place), self.now);
     }
 
     /// The place of `key`. It counts as neither a use, a hit nor a miss.
@@ -213,7 +222,7 @@ impl Keyspace {
 
     /// Opens a collection for writing, an empty one if the key is missing. A key made so stays
     /// only if a change is reported.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_or_create<'a, T: Stored>(
         &'a mut self,
         key: &'a [u8],

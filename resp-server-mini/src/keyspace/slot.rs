@@ -4,7 +4,7 @@ use super::database::Marks;
 use super::{Access, Class, Keyspace, Removal, WrongType};
 use crate::structures::dict::{Hash, Place};
 use crate::structures::element::Element;
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 use crate::types::{Entry, Kind, NewValue, string};
 
 /// What a write does to a key's deadline.
@@ -25,36 +25,40 @@ pub(crate) struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    #[inline]
+    // A slot that a call returns is copied at once, which stalls the processor. So the functions
+    // that make one are inlined, and the search is not.
+    #[inline(always)]
     pub(super) fn find(keyspace: &'a mut Keyspace, key: &'a [u8]) -> Self {
         let mut slot = Self::find_even_expired(keyspace, key);
         let database = slot.keyspace.database();
         if database.deadlines.len() + database.element_deadlines.len() > 0 {
-            slot.expire(usize::MAX);
+            // On a copy, so that the slot itself can stay in registers.
+            let mut copy = Slot { keyspace: &mut *slot.keyspace, ..slot };
+            copy.expire(usize::MAX);
+            slot.place = copy.place;
         }
         slot
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find_even_expired(keyspace: &'a mut Keyspace, key: &'a [u8]) -> Self {
-        let keys = &mut keyspace.database_mut().keys;
-        let hash = keys.hash(key);
-        let place = keys.locate(hash, key);
+        let database = keyspace.database_mut();
+        let hash = database.hash(key);
+        let place = database.keys.locate(hash, key);
         Self { keyspace, key, hash, place }
     }
 
     /// Notes a use of the key, for eviction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn used(self) -> Self {
         if let Some(place) = self.place {
-            let Keyspace { databases, selected, access, now, .. } = self.keyspace;
-            access.touch(databases[*selected].keys.at_mut(place), *now);
+            self.keyspace.note_use(place);
         }
         self
     }
 
     /// Counts a read: a hit or a miss.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn counted(self) -> Self {
         if self.exists() {
             self.keyspace.stats.hits += 1;
@@ -107,33 +111,49 @@ impl<'a> Slot<'a> {
         self.entry().map(|entry| entry.string().ok_or(WrongType)).transpose()
     }
 
+    /// The same, in a form that a reply can share.
+    #[inline(always)]
+    pub(crate) fn whole_string(&self) -> Result<Option<string::Whole<'_>>, WrongType> {
+        self.entry().map(|entry| entry.whole_string().ok_or(WrongType)).transpose()
+    }
+
     /// The string, to change in place, padded with zeros to at least `len`. A missing key is made.
-    pub(crate) fn string_mut(&mut self, len: usize) -> Result<&mut Sds, WrongType> {
+    pub(crate) fn string_mut(&mut self, len: usize) -> Result<&mut RawString, WrongType> {
         if !self.exists() {
-            let mut zeros = Sds::with_capacity(len);
+            let mut zeros = RawString::with_capacity(len);
             zeros.resize(len);
             self.put(string::raw(zeros), Expiry::Never);
         }
-        let sds = self.entry_mut().and_then(Entry::raw_string_mut).ok_or(WrongType)?;
-        sds.resize(len.max(sds.len()));
-        Ok(sds)
+        let string = self.entry_mut().and_then(Entry::raw_string_mut).ok_or(WrongType)?;
+        string.resize(len.max(string.len()));
+        Ok(string)
+    }
+
+    /// An argument as a value. A large one keeps the buffer that it was read into, if it can.
+    #[inline]
+    pub(crate) fn new_string<'v>(&self, argument: &'v [u8]) -> NewValue<'v> {
+        let request = self.keyspace.large_request.as_ref();
+        match request.and_then(|request| request.share_most(argument)) {
+            Some(bytes) => string::raw(bytes.into()),
+            None => string::encode(argument),
+        }
     }
 
     /// Gives the key a value that follows from its old one, as `INCR` does, or makes the key.
     #[inline]
     pub(crate) fn put(&mut self, value: NewValue<'_>, expiry: Expiry) {
-        let deadline = match expiry {
-            Expiry::Keep => self.entry().and_then(Entry::deadline),
+        let deadline = |old| match expiry {
+            Expiry::Keep => old,
             Expiry::Never => None,
             Expiry::At(deadline) => Some(deadline),
         };
         if let Some(entry) = self.entry_mut() {
             let before = Marks::of(entry);
-            entry.replace(deadline, value);
+            entry.replace(deadline(entry.deadline()), value);
             let after = Marks::of(entry);
             self.keyspace.database_mut().remark(self.hash, before, after);
         } else {
-            self.create(Entry::new(self.key, deadline, value));
+            self.create(Entry::new(self.key, deadline(None), value));
             self.announce(Class::New, "new");
         }
     }

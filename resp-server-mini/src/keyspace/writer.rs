@@ -23,7 +23,7 @@ impl<'a, T: Stored> Writer<'a, T> {
         slot.exists().then(|| Self::new(slot, false)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn open_or_create(
         mut slot: Slot<'a>,
         encodings: &Encodings,
@@ -35,7 +35,7 @@ impl<'a, T: Stored> Writer<'a, T> {
         Self::new(slot, is_missing)
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(slot: Slot<'a>, is_tentative: bool) -> Result<Self, WrongType> {
         let entry = slot.entry().filter(|entry| entry.kind() == T::KIND).ok_or(WrongType)?;
         Ok(Self { marks_before: Marks::of(entry), slot, is_tentative, collection: PhantomData })
@@ -130,10 +130,14 @@ impl<T: Stored> DerefMut for Writer<'_, T> {
 impl<T: Stored> Drop for Writer<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        self.slot.remark(self.marks_before);
+        let Some(entry) = self.slot.entry() else { return };
+        let is_empty = T::VANISHES_WHEN_EMPTY && entry.collection().map(T::len) == Some(0);
+        if Marks::of(entry) != self.marks_before {
+            self.slot.remark(self.marks_before);
+        }
         if self.is_tentative {
             self.slot.take();
-        } else if T::VANISHES_WHEN_EMPTY && self.len() == 0 {
+        } else if is_empty {
             self.slot.delete();
             // The write that emptied it has been counted.
             self.slot.keyspace.changes -= 1;

@@ -7,7 +7,9 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use crate::engine::{Appender, Disk};
+use tempfile::NamedTempFile;
+
+use crate::engine::{Appender, Contents, Disk};
 
 /// Work that a thread does in the background.
 type Job = JoinHandle<io::Result<()>>;
@@ -23,13 +25,15 @@ impl Disk for Files {
         fs::read(path).map_err(naming("cannot load", path))
     }
 
-    fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        replace(path, bytes).map_err(naming("cannot save", path))
+    fn replace_with(&self, path: &Path, contents: Contents) -> io::Result<()> {
+        let replaced = Draft::write(path, contents).and_then(Draft::commit);
+        replaced.map_err(naming("cannot save", path))
     }
 
-    fn start_replacing(&self, path: PathBuf, bytes: Vec<u8>) -> io::Result<()> {
-        let write = move || replace(&path, &bytes).map_err(naming("cannot save", &path));
-        self.writer.replace(Some(thread::Builder::new().name("bgsave".into()).spawn(write)?));
+    fn start_replacing(&self, path: PathBuf, contents: Contents) -> io::Result<()> {
+        let draft = Draft::write(&path, contents);
+        let commit = move || draft.and_then(Draft::commit).map_err(naming("cannot save", &path));
+        self.writer.replace(Some(thread::Builder::new().name("bgsave".into()).spawn(commit)?));
         Ok(())
     }
 
@@ -125,17 +129,33 @@ pub(super) fn resolve_dir(dir: &Path) -> io::Result<PathBuf> {
     fs::read_dir(dir).and_then(|_| fs::canonicalize(dir)).map_err(naming("cannot use `dir`", dir))
 }
 
-/// Writes a new file beside `path`, and renames it once all of it is on the disk.
 pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = path::absolute(path)?;
-    let dir = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    let mut names = tempfile::Builder::new();
-    let mut file =
-        names.prefix("temp-").suffix(".rdb").make_in(dir, |new| File::create_new(new))?;
-    file.as_file_mut().write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    sync_folder_of(&path)
+    Draft::write(path, &mut |file| file.write_all(bytes))?.commit()
+}
+
+/// A new file beside the one that it is to replace. Dropping it deletes it.
+struct Draft {
+    file: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Draft {
+    fn write(target: &Path, contents: Contents) -> io::Result<Self> {
+        let target = path::absolute(target)?;
+        let dir = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        let mut names = tempfile::Builder::new();
+        let mut file =
+            names.prefix("temp-").suffix(".rdb").make_in(dir, |new| File::create_new(new))?;
+        contents(file.as_file_mut())?;
+        Ok(Self { file, target })
+    }
+
+    /// Renames it once all of it is on the disk.
+    fn commit(self) -> io::Result<()> {
+        self.file.as_file().sync_all()?;
+        self.file.persist(&self.target)?;
+        sync_folder_of(&self.target)
+    }
 }
 
 /// A new name is a change to its folder. Windows cannot sync one.

@@ -27,6 +27,7 @@ mod write;
 use crc::{CRC_64_REDIS, Crc, Table};
 
 pub(crate) use self::error::Error;
+pub(crate) use self::output::in_memory;
 #[cfg(feature = "lua")]
 pub(crate) use self::payload::dump_libraries;
 pub(crate) use self::payload::{Refusal, dump, restore, restore_libraries};

@@ -1,18 +1,56 @@
 //! Writing numbers and strings, as [`input`](super::input) reads them. Nothing is compressed.
 
+use std::io::{self, Write};
+
+use crc::{Digest, Table};
+
 use super::CHECKSUM;
 use crate::structures::element::Element;
 
-#[derive(Default)]
-pub(super) struct Output(Vec<u8>);
+/// How much is gathered for one write to the sink.
+const CHUNK: usize = 64 << 10;
 
-impl Output {
+/// Passes bytes on a chunk at a time, so a snapshot is never in memory as a whole.
+pub(super) struct Output<'a> {
+    chunk: Vec<u8>,
+    sink: &'a mut dyn Write,
+    checksum: Digest<'static, u64, Table<16>>,
+    /// How much the sink has taken, or else its first error, after which it is given nothing.
+    written: io::Result<u64>,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn new(sink: &'a mut dyn Write) -> Self {
+        Self { chunk: Vec::new(), sink, checksum: CHECKSUM.digest(), written: Ok(0) }
+    }
+
+    #[inline]
     pub(super) fn raw(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        if self.chunk.len() + bytes.len() > CHUNK {
+            self.pass_on_chunk();
+        }
+        match bytes.len() {
+            ..CHUNK => self.chunk.extend_from_slice(bytes),
+            _ => self.pass_on(bytes),
+        }
+    }
+
+    fn pass_on_chunk(&mut self) {
+        let mut chunk = std::mem::take(&mut self.chunk);
+        self.pass_on(&chunk);
+        chunk.clear();
+        self.chunk = chunk;
+    }
+
+    fn pass_on(&mut self, bytes: &[u8]) {
+        if let Ok(len) = self.written {
+            self.checksum.update(bytes);
+            self.written = self.sink.write_all(bytes).map(|()| len + bytes.len() as u64);
+        }
     }
 
     pub(super) fn byte(&mut self, byte: u8) {
-        self.0.push(byte);
+        self.raw(&[byte]);
     }
 
     /// In Unix milliseconds.
@@ -66,9 +104,17 @@ impl Output {
         self.raw(bytes);
     }
 
-    /// All that was written, then its checksum.
-    pub(super) fn finish(mut self) -> Vec<u8> {
-        self.raw(&CHECKSUM.checksum(&self.0).to_le_bytes());
-        self.0
+    /// Adds the checksum of all that was written, and gives the whole length.
+    pub(super) fn finish(mut self) -> io::Result<u64> {
+        self.pass_on_chunk();
+        let (len, checksum) = (self.written?, self.checksum.finalize().to_le_bytes());
+        self.sink.write_all(&checksum).map(|()| len + checksum.len() as u64)
     }
+}
+
+/// What `write` writes, gathered in memory.
+pub(crate) fn in_memory(write: impl FnOnce(&mut dyn Write) -> io::Result<u64>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).expect("a Vec takes every write");
+    bytes
 }

@@ -1,7 +1,7 @@
 //! The payloads of `DUMP` and `FUNCTION DUMP`.
 
 use super::input::Input;
-use super::output::Output;
+use super::output::{Output, in_memory};
 use super::{CHECKSUM, Version, read, write};
 use crate::Compat;
 use crate::compat::feature;
@@ -15,9 +15,7 @@ pub(crate) enum Refusal {
 }
 
 pub(crate) fn dump(entry: &Entry, compat: Compat) -> Vec<u8> {
-    let mut output = Output::default();
-    write::value(&mut output, entry, None, compat);
-    seal(output, compat)
+    sealed(compat, |output| write::value(output, entry, None, compat))
 }
 
 /// The value in `payload` under `key`, with no deadline.
@@ -33,9 +31,7 @@ pub(crate) fn dump_libraries<'a>(
     codes: impl IntoIterator<Item = &'a [u8]>,
     compat: Compat,
 ) -> Vec<u8> {
-    let mut output = Output::default();
-    codes.into_iter().for_each(|code| write::library(&mut output, code));
-    seal(output, compat)
+    sealed(compat, |output| codes.into_iter().for_each(|code| write::library(output, code)))
 }
 
 /// The code of each function library in `payload`.
@@ -50,9 +46,13 @@ pub(crate) fn restore_libraries(payload: &[u8], compat: Compat) -> Result<Vec<Ve
     Ok(codes)
 }
 
-fn seal(mut output: Output, compat: Compat) -> Vec<u8> {
-    output.raw(&Version::written_by(compat).0.to_le_bytes());
-    output.finish()
+fn sealed(compat: Compat, write_body: impl FnOnce(&mut Output)) -> Vec<u8> {
+    in_memory(|sink| {
+        let mut output = Output::new(sink);
+        write_body(&mut output);
+        output.raw(&Version::written_by(compat).0.to_le_bytes());
+        output.finish()
+    })
 }
 
 fn unseal(payload: &[u8], compat: Compat) -> Result<(Input<'_>, Version), Refusal> {

@@ -1,5 +1,6 @@
 //! A snapshot: every database, and the function libraries.
 
+use std::io::{self, Write};
 use std::mem;
 
 use super::error::{Error, Result};
@@ -29,13 +30,15 @@ pub(crate) struct Libraries {
     pub(crate) sources: Vec<Vec<u8>>,
 }
 
+/// Writes a snapshot to `sink` piece by piece, and gives its length.
 pub(crate) fn save<'a>(
+    sink: &mut dyn Write,
     keyspace: &Keyspace,
     libraries: impl IntoIterator<Item = &'a [u8]>,
     notes: &[(&str, &str)],
     compat: Compat,
-) -> Vec<u8> {
-    let (mut output, now) = (Output::default(), keyspace.now());
+) -> io::Result<u64> {
+    let (mut output, now) = (Output::new(sink), keyspace.now());
     output.raw(Version::written_by(compat).header().as_bytes());
     let seconds = (now / 1000).to_string();
     let product = format!("{}-ver", compat.product());

@@ -20,7 +20,7 @@ pub(super) fn value(output: &mut Output, entry: &Entry, key: Option<&[u8]>, comp
     match entry.payload() {
         Payload::Int(int) => header.of(tag::STRING).element(Element::Int(int)),
         Payload::Text(text) => header.of(tag::STRING).string(text),
-        Payload::Object(Value::Raw(sds)) => header.of(tag::STRING).string(sds),
+        Payload::Object(Value::Raw(string)) => header.of(tag::STRING).string(string),
         Payload::Object(Value::List(value)) => list(header, value, compat),
         Payload::Object(Value::Hash(value)) => hash(header, value, compat),
         Payload::Object(Value::Set(value)) => set(header, value),
@@ -52,13 +52,13 @@ pub(super) fn library(output: &mut Output, code: &[u8]) {
 }
 
 /// What goes ahead of a value, waiting for its type.
-struct Header<'a> {
-    output: &'a mut Output,
+struct Header<'a, 'sink> {
+    output: &'a mut Output<'sink>,
     key: Option<&'a [u8]>,
 }
 
-impl<'a> Header<'a> {
-    fn of(self, tag: u8) -> &'a mut Output {
+impl<'a, 'sink> Header<'a, 'sink> {
+    fn of(self, tag: u8) -> &'a mut Output<'sink> {
         self.output.byte(tag);
         self.key.into_iter().for_each(|key| self.output.string(key));
         self.output
@@ -70,7 +70,7 @@ impl<'a> Header<'a> {
     }
 }
 
-fn list(header: Header<'_>, list: &List, compat: Compat) {
+fn list(header: Header<'_, '_>, list: &List, compat: Compat) {
     let tag =
         if compat.has(feature::LISTPACKS) { tag::LIST_OF_NODES } else { tag::LIST_OF_ZIPLISTS };
     let output = header.of(tag);
@@ -83,7 +83,7 @@ fn list(header: Header<'_>, list: &List, compat: Compat) {
     }
 }
 
-fn hash(header: Header<'_>, hash: &Hash, compat: Compat) {
+fn hash(header: Header<'_, '_>, hash: &Hash, compat: Compat) {
     let soonest = hash.next_deadline();
     match hash {
         Hash::Pairs(pairs) => header.packed(pairs, tag::HASH_LISTPACK, tag::HASH_ZIPLIST),
@@ -116,7 +116,7 @@ fn hash(header: Header<'_>, hash: &Hash, compat: Compat) {
     }
 }
 
-fn set(header: Header<'_>, set: &Set) {
+fn set(header: Header<'_, '_>, set: &Set) {
     match set {
         Set::Ints(ints) => header.of(tag::SET_INTSET).string(ints.as_bytes()),
         Set::Packed(members) => header.of(tag::SET_LISTPACK).string(members.as_bytes()),
@@ -128,7 +128,7 @@ fn set(header: Header<'_>, set: &Set) {
     }
 }
 
-fn sorted_set(header: Header<'_>, set: &SortedSet) {
+fn sorted_set(header: Header<'_, '_>, set: &SortedSet) {
     if let SortedSet::Packed(pairs) = set {
         return header.packed(pairs, tag::SORTED_SET_LISTPACK, tag::SORTED_SET_ZIPLIST);
     }

@@ -59,8 +59,14 @@ fn recount(freed: usize, taken: usize) {
 /// Allocates an uninitialised block, of at least [`footprint`] bytes.
 #[inline]
 pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
+    recount(0, real_layout(layout).size());
+    allocate_uncounted(layout)
+}
+
+/// The same, for what is not stored data.
+#[inline]
+pub(super) fn allocate_uncounted(layout: Layout) -> NonNull<u8> {
     let real = real_layout(layout);
-    recount(0, real.size());
     if is_small(real) {
         return slab::take(real.size());
     }
@@ -76,8 +82,19 @@ pub(super) fn allocate(layout: Layout) -> NonNull<u8> {
 /// [`footprint`], and is not used again.
 #[inline]
 pub(super) unsafe fn free(block: NonNull<u8>, layout: Layout) {
+    recount(real_layout(layout).size(), 0);
+    // SAFETY: the caller's promise is the same.
+    unsafe { free_uncounted(block, layout) }
+}
+
+/// Frees a block from [`allocate_uncounted`].
+///
+/// # Safety
+///
+/// As for [`free`].
+#[inline]
+pub(super) unsafe fn free_uncounted(block: NonNull<u8>, layout: Layout) {
     let real = real_layout(layout);
-    recount(real.size(), 0);
     // SAFETY: the same real layout leads to the allocator that the block came from.
     unsafe {
         if is_small(real) {
@@ -95,19 +112,35 @@ pub(super) unsafe fn free(block: NonNull<u8>, layout: Layout) {
 /// As for [`free`] with `bytes(old_size)`.
 #[inline]
 pub(super) unsafe fn resize(block: NonNull<u8>, old_size: usize, new_size: usize) -> NonNull<u8> {
-    let (old, new) = (real_layout(bytes(old_size)), real_layout(bytes(new_size)));
+    if old_size == new_size {
+        return block;
+    }
+    let (old, new) = (bytes(old_size), bytes(new_size));
+    recount(real_layout(old).size(), real_layout(new).size());
+    // SAFETY: the caller's promise is the same.
+    unsafe { resize_uncounted(block, old, new) }
+}
+
+/// The same, for a block from [`allocate_uncounted`] and two layouts of one alignment.
+///
+/// # Safety
+///
+/// As for [`free`] with `old`.
+#[inline]
+pub(super) unsafe fn resize_uncounted(block: NonNull<u8>, old: Layout, new: Layout) -> NonNull<u8> {
+    let kept = old.size().min(new.size());
+    let (old, new) = (real_layout(old), real_layout(new));
     if old == new {
         return block;
     }
     // SAFETY: the block is live with layout `old`, and a fresh block cannot overlap it.
     unsafe {
         if is_small(old) || is_small(new) {
-            let moved = allocate(new);
-            moved.copy_from_nonoverlapping(block, old_size.min(new_size));
-            free(block, old);
+            let moved = allocate_uncounted(new);
+            moved.copy_from_nonoverlapping(block, kept);
+            free_uncounted(block, old);
             return moved;
         }
-        recount(old.size(), new.size());
         NonNull::new(alloc::realloc(block.as_ptr(), old, new.size()))
             .unwrap_or_else(|| alloc::handle_alloc_error(new))
     }

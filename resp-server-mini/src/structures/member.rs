@@ -39,7 +39,8 @@ impl Keyed for Member {
 
     #[inline]
     fn prefetch(&self) {
-        heap::prefetch_span(self.0.get().as_ptr(), 24);
+        // `memcmp` loads 32 bytes, however short the member is.
+        heap::prefetch_span(self.0.get().as_ptr(), 1 + 32);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The data structures that hold the server's data. They know nothing of commands.
+//! The data structures that hold the server's data, and Lua's stack. They know nothing of commands.
 //!
 //! This is the only module that may use `unsafe`. Every handle here is a thin pointer into the
 //! thread's [`heap`], so none is `Send`: an engine stays on the thread that made it.
@@ -20,10 +20,13 @@ pub(crate) mod field;
 pub(crate) mod heap;
 pub(crate) mod intset;
 pub(crate) mod linked_list;
+#[cfg(feature = "lua")]
+pub(crate) mod lua;
 pub(crate) mod member;
 pub(crate) mod packed;
 pub(crate) mod quicklist;
 pub(crate) mod radix;
+pub(crate) mod raw_string;
 pub(crate) mod roster;
 pub(crate) mod sds;
 pub(crate) mod skiplist;

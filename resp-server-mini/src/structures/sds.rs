@@ -25,6 +25,11 @@ struct Header {
 
 const HEADER: usize = size_of::<Header>();
 
+/// The capacity for a string that has grown to `len`.
+pub(super) fn with_headroom(len: usize) -> usize {
+    len.saturating_add(len.min(MAX_HEADROOM))
+}
+
 pub(crate) struct Sds(Thin<Header>);
 
 impl Sds {
@@ -68,7 +73,7 @@ impl Sds {
         unsafe { (*self.0.get().as_ptr()).len = len as u32 };
     }
 
-    pub(crate) fn capacity(&self) -> usize {
+    fn capacity(&self) -> usize {
         self.header().capacity as usize
     }
 
@@ -76,7 +81,7 @@ impl Sds {
         if needed <= self.capacity() {
             return;
         }
-        let wanted = needed.saturating_add(needed.min(MAX_HEADROOM));
+        let wanted = with_headroom(needed);
         let header = Header { len: self.header().len, capacity: Self::usable(wanted) };
         // SAFETY: the string owns a block of its capacity, and takes the new one in its place.
         unsafe {

@@ -15,9 +15,13 @@ const MAX_LONG_DOUBLE_TEXT: usize = 5 << 10;
 /// refused.
 #[inline]
 pub(crate) fn parse_double(bytes: &[u8]) -> Option<f64> {
+    // Most scores are whole, and a double holds up to 15 digits exactly.
+    if (1..=15).contains(&bytes.len()) && bytes.iter().all(u8::is_ascii_digit) {
+        return Some(bytes.iter().fold(0, |high, digit| high * 10 + i64::from(digit - b'0')) as f64);
+    }
     let text = str::from_utf8(bytes).ok()?;
     match text.parse::<f64>() {
-        Ok(double) if double.is_normal() || text == "0" => Some(double),
+        Ok(double) if double.is_normal() => Some(double),
         _ => parse_exactly::<Double>(text).map(|double| f64::from_bits(double.to_bits() as u64)),
     }
 }

@@ -3,7 +3,7 @@
 use super::Collection;
 use crate::structures::entry::{self, Payload};
 use crate::structures::heap::Samples;
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 
 /// A key with its deadline and its value.
 pub(crate) type Entry = entry::Entry<Value>;
@@ -57,7 +57,7 @@ macro_rules! values {
         #[derive(Clone)]
         pub(crate) enum Value {
             /// A string in the `raw` encoding.
-            Raw(Sds),
+            Raw(RawString),
             $($(#[$cfg])? $kind($collection),)*
         }
 
@@ -79,7 +79,7 @@ macro_rules! values {
 
             fn heap_bytes(&self, samples: Samples) -> usize {
                 match self {
-                    Self::Raw(sds) => sds.heap_bytes(),
+                    Self::Raw(string) => string.heap_bytes(),
                     $($(#[$cfg])? Self::$kind(collection) => Collection::heap_bytes(collection, samples),)*
                 }
             }
@@ -95,7 +95,7 @@ macro_rules! values {
             /// Removes up to `limit` expired elements. Gives their names and how many are left.
             pub(crate) fn expire_elements(&mut self, now: i64, limit: usize) -> (Vec<Vec<u8>>, usize) {
                 match self {
-                    Self::Raw(sds) => (Vec::new(), sds.len()),
+                    Self::Raw(string) => (Vec::new(), string.len()),
                     $($(#[$cfg])? Self::$kind(collection) => (
                         Collection::expire_elements(collection, now, limit),
                         Collection::len(collection),
@@ -106,7 +106,7 @@ macro_rules! values {
             #[cfg(any(test, feature = "internals"))]
             pub(crate) fn check(&self) {
                 match self {
-                    Self::Raw(sds) => assert!(sds.len() <= sds.capacity()),
+                    Self::Raw(string) => assert!(string.len() <= string.heap_bytes()),
                     $($(#[$cfg])? Self::$kind(collection) => {
                         let may_be_empty = !<$collection>::VANISHES_WHEN_EMPTY;
                         assert!(may_be_empty || Collection::len(collection) > 0);

@@ -4,6 +4,7 @@
 mod cursors;
 mod eviction;
 mod extremes;
+mod large_values;
 mod stream_clock;
 
 use resp_codec::{Decoder, Value};

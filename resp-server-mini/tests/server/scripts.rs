@@ -152,6 +152,24 @@ fn a_script_that_eats_memory_gets_an_error_and_gives_it_back() {
 }
 
 #[test]
+fn a_script_that_stops_the_collector_does_not_stop_it_for_the_next() {
+    let (_server, mut caller) = connect(Server::builder());
+    caller.ask(&eval("collectgarbage('stop')"));
+    let litter = "for i = 1, 1e5 do local t = {} end return collectgarbage('count')";
+    let kibibytes = caller.integer(&eval(litter));
+    assert!(kibibytes < 1024, "{kibibytes}");
+}
+
+#[test]
+fn no_script_can_reach_the_metatable_of_a_userdata_to_give_it_a_finalizer() {
+    let (_server, mut caller) =
+        connect(Server::builder().config("lua-enable-deprecated-api", "yes"));
+    assert_eq!(text(&caller.ask(&eval("return type(getmetatable(newproxy(true)))"))), "nil");
+    let error = caller.error(&eval("setmetatable(newproxy(), {__gc = error})"));
+    assert!(error.contains("table expected, got userdata"), "{error}");
+}
+
+#[test]
 fn deep_and_cyclic_tables_do_not_overflow_the_stack() {
     let server = Server::start().expect("a server");
     let mut caller = Connection::to(server.addr());

@@ -1,7 +1,7 @@
 //! Combining whole bitmaps.
 
 use crate::commands::prelude::*;
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 use crate::types::{Entry, Kind, string};
 
 pub(super) const COMMANDS: &[Command] = &[Command::new("bitop", bitop)];
@@ -52,7 +52,7 @@ fn bitop(call: &mut Call, mut args: Args) -> Outcome {
     let sources: Vec<_> =
         sources.map(|value| value.unwrap_or(Element::Bytes(b"")).text()).collect();
     let len = sources.iter().map(|source| source.len()).max().unwrap_or(0);
-    let mut result = Sds::with_capacity(len);
+    let mut result = RawString::with_capacity(len);
     for start in (0..len).step_by(CHUNK) {
         let mut chunks = sources.iter().map(|source| {
             let present = source.get(start..).unwrap_or_default().iter().copied();

@@ -5,7 +5,7 @@ mod debug;
 
 use super::prelude::*;
 use crate::keyspace::Slot;
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 use crate::types::Entry;
 use crate::types::hyperloglog::{Corrupt, HyperLogLog};
 
@@ -27,7 +27,7 @@ fn read(entry: &Entry) -> Outcome<HyperLogLog<&[u8]>> {
 }
 
 /// Opens an existing key to change it in place.
-fn edit<'a>(slot: &'a mut Slot) -> Outcome<HyperLogLog<&'a mut Sds>> {
+fn edit<'a>(slot: &'a mut Slot) -> Outcome<HyperLogLog<&'a mut RawString>> {
     // A string that is refused keeps its encoding.
     read(slot.entry().ok_or(Error::new("ERR The specified key does not exist"))?)?;
     HyperLogLog::edit(slot.string_mut(0)?).ok_or(MALFORMED)

@@ -19,20 +19,20 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 fn get(call: &mut Call, mut args: Args) -> Outcome {
-    call.reply.send(call.db.read_string(args.next()?)?)
+    call.reply.send(call.db.slot(args.next()?).counted().whole_string()?)
 }
 
 fn mget(call: &mut Call, keys: Args) -> Outcome {
     call.reply.array(keys.len());
     for key in keys.rest() {
-        call.reply.put(call.db.lookup(key).and_then(Entry::string));
+        call.reply.put(call.db.lookup(key).and_then(Entry::whole_string));
     }
     Ok(())
 }
 
 fn getdel(call: &mut Call, mut args: Args) -> Outcome {
     let mut slot = call.db.slot(args.next()?).counted();
-    call.reply.put(slot.string()?);
+    call.reply.put(slot.whole_string()?);
     call.reply.make_room(0)?;
     if slot.delete() {
         slot.propagate("DEL", |_| {});
@@ -58,7 +58,7 @@ fn getex(call: &mut Call, mut args: Args) -> Outcome {
     }
 
     let mut slot = call.db.slot(key).counted();
-    let Some(value) = slot.string()? else { return call.reply.null() };
+    let Some(value) = slot.whole_string()? else { return call.reply.null() };
     call.reply.put(value);
     call.reply.make_room(0)?;
     if let Some(deadline) = deadline? {

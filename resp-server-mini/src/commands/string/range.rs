@@ -1,7 +1,6 @@
 //! Reading and writing parts of a string.
 
 use crate::commands::prelude::*;
-use crate::types::string;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("strlen", strlen),
@@ -39,7 +38,7 @@ fn append(call: &mut Call, mut args: Args) -> Outcome {
     let old_len = slot.string()?.map(|value| value.text().len());
     let len = old_len.unwrap_or(0) + suffix.len();
     match old_len {
-        None => slot.put(string::encode(suffix), Expiry::Never),
+        None => slot.put(slot.new_string(suffix), Expiry::Never),
         Some(_) if len > call.max_string_len => return Err(TOO_LONG),
         Some(_) => slot.string_mut(0)?.extend(suffix),
     }

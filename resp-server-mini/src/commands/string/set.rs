@@ -5,7 +5,6 @@ use crate::commands::Keyword;
 use crate::commands::prelude::*;
 use crate::commands::time::Unit;
 use crate::keyspace::Slot;
-use crate::types::string;
 
 pub(super) const COMMANDS: &[Command] = &[
     Command::new("set", set).found_keys(key_of_set),
@@ -104,7 +103,7 @@ impl<'a> Options<'a> {
 
 #[inline]
 fn store(slot: &mut Slot, value: &[u8], expiry: Expiry) {
-    slot.overwrite(string::encode(value), expiry);
+    slot.overwrite(slot.new_string(value), expiry);
     slot.changed(Class::String, "set");
     if matches!(expiry, Expiry::At(_)) {
         slot.announce(Class::Generic, "expire");
@@ -138,7 +137,7 @@ fn set(call: &mut Call, mut args: Args) -> Outcome {
     let mut slot = call.db.slot(key);
     if options.get {
         slot = slot.counted();
-        call.reply.put(slot.string()?);
+        call.reply.put(slot.whole_string()?);
         call.reply.make_room(0)?;
     }
     if options.comparison.is_some() && slot.exists() && !options.get {
@@ -185,7 +184,7 @@ fn setex(call: &mut Call, mut args: Args, unit: Unit) -> Outcome {
 fn getset(call: &mut Call, mut args: Args) -> Outcome {
     let [key, value] = args.take()?;
     let mut slot = call.db.slot(key).counted();
-    call.reply.put(slot.string()?);
+    call.reply.put(slot.whole_string()?);
     call.reply.make_room(0)?;
     store(&mut slot, value, Expiry::Never);
     slot.propagate("SET", |words| _ = words.add(value));
@@ -204,7 +203,7 @@ fn store_all(
     });
     for [key, value] in pairs.iter().filter(|_| is_allowed) {
         let mut slot = call.db.slot(key);
-        slot.overwrite(string::encode(value), expiry);
+        slot.overwrite(slot.new_string(value), expiry);
         // The events come in the other order than those of `SET`.
         if matches!(expiry, Expiry::At(_)) {
             slot.announce(Class::Generic, "expire");

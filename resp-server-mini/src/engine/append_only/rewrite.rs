@@ -1,6 +1,6 @@
 //! Replacing the parts of the append-only file with a snapshot.
 //!
-//! A rewrite starts a new increment and encodes a snapshot at the same moment. The disk writes
+//! A rewrite starts a new increment and writes a snapshot at the same moment. The disk syncs
 //! that in the background, and until it has, the manifest lists the old parts and the new increment.
 
 use std::io;
@@ -50,17 +50,17 @@ impl Engine {
         let (name, disk) = (&self.config.append_only.file_name, self.disk()?);
         let (base, increment) = (old.next_base(name), old.next_increment(name));
         let paths = [&base, &increment].map(|part| folder.join(&part.name));
-        let (new, snapshot) = (Manifest::of(base, Some(increment)), self.snapshot_for_file());
+        let (new, mut size) = (Manifest::of(base, Some(increment)), 0);
 
         disk.create_folder(&folder)?;
-        disk.replace(&paths[0], &snapshot)?;
+        disk.replace_with(&paths[0], &mut |file| self.write_base(file).map(|len| size = len))?;
         let opened = disk.open_for_appending(&paths[1], 0);
         let opened = opened.and_then(|file| self.replace_manifest(&old, &new).map(|()| file));
         // Parts that no manifest names would stop the next start.
         if opened.is_err() && !matches!(self.read_manifest(), Ok(Some(_))) {
             paths.iter().for_each(|path| _ = disk.remove(path));
         }
-        self.adopt_file(OpenFile::new(new, opened?, snapshot.len() as u64));
+        self.adopt_file(OpenFile::new(new, opened?, size));
         Ok(())
     }
 
@@ -97,11 +97,12 @@ impl Engine {
         // Only the last part may be cut short by a crash.
         self.sync_file()?;
         let (old, increment, old_size) = self.cut_over()?;
-        let (base, snapshot) =
-            (old.next_base(&self.config.append_only.file_name), self.snapshot_for_file());
-        let (started_at, new_size) = (self.moment().time, snapshot.len() as u64);
+        let base = old.next_base(&self.config.append_only.file_name);
+        let (started_at, mut new_size) = (self.moment().time, 0);
         self.disk()?.create_folder(&folder)?;
-        self.disk()?.start_replacing(folder.join(&base.name), snapshot)?;
+        self.disk()?.start_replacing(folder.join(&base.name), &mut |file| {
+            self.write_base(file).map(|len| new_size = len)
+        })?;
         let (new, is_first) = (Manifest::of(base, increment), old.parts().next().is_none());
         self.append_only.rewrites.running =
             Some(Rewrite { started_at, old, new, old_size, new_size });

@@ -105,7 +105,8 @@ impl Engine {
 
     #[inline]
     pub(in crate::engine) fn lacks_replicas(&self) -> bool {
-        self.good_replicas().is_some_and(|good| good < self.config.replication.min_replicas)
+        let wanted = self.config.replication.min_replicas;
+        wanted > 0 && self.good_replicas().is_some_and(|good| good < wanted)
     }
 
     /// Sends replicas outside the deployment a request. Those inside answer unasked.

@@ -1,6 +1,6 @@
 //! Compiled scripts, by their SHA-1.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use sha1_smol::Sha1;
 
@@ -18,6 +18,13 @@ pub(super) fn sha1_hex(bytes: &[u8]) -> String {
     Sha1::from(bytes).digest().to_string()
 }
 
+/// A SHA-1 in hexadecimal and lower case.
+type Sha = [u8; 40];
+
+fn to_sha(text: &[u8]) -> Option<Sha> {
+    Sha::try_from(text).ok().map(|sha| sha.map(|digit| digit.to_ascii_lowercase()))
+}
+
 struct Cached {
     program: Program,
     source: Vec<u8>,
@@ -28,8 +35,8 @@ struct Cached {
 #[derive(Default)]
 pub(super) struct Cache {
     interpreter: Option<Interpreter>,
-    scripts: HashMap<String, Cached>,
-    by_use: BTreeMap<u64, String>,
+    scripts: BTreeMap<Sha, Cached>,
+    by_use: BTreeMap<u64, Sha>,
     uses: u64,
 }
 
@@ -51,20 +58,19 @@ impl Cache {
     }
 
     fn find(&self, sha: &[u8]) -> Option<&Cached> {
-        let sha = str::from_utf8(sha).ok().filter(|sha| sha.len() == 40)?;
-        self.scripts.get(&sha.to_ascii_lowercase())
+        self.scripts.get(&to_sha(sha)?)
     }
 
     /// Finds a script, and notes that it is in use.
     pub(super) fn get(&mut self, sha: &[u8]) -> Option<Program> {
-        let program = self.peek(sha)?.clone();
-        if let Some(last_use) = &mut self.scripts.get_mut(&*program.name)?.last_use {
+        let cached = self.scripts.get_mut(&to_sha(sha)?)?;
+        if let Some(last_use) = &mut cached.last_use {
             self.uses += 1;
             let sha = self.by_use.remove(last_use)?;
             self.by_use.insert(self.uses, sha);
             *last_use = self.uses;
         }
-        Some(program)
+        Some(cached.program.clone())
     }
 
     /// Compiles a script, unless it is known. It may be evicted until it is pinned.
@@ -74,8 +80,9 @@ impl Cache {
         config: &Config,
         rng: &mut fastrand::Rng,
     ) -> Outcome<Program> {
-        let sha = sha1_hex(source);
-        if let Some(program) = self.get(sha.as_bytes()) {
+        let name = sha1_hex(source);
+        let sha = to_sha(name.as_bytes()).expect("a SHA-1 has 40 digits");
+        if let Some(program) = self.get(&sha) {
             return Ok(program);
         }
         let (declared, code) = match config.encodings.compat.has(feature::FUNCTIONS) {
@@ -83,10 +90,9 @@ impl Cache {
             false => (None, source),
         };
         let interpreter = Interpreter::on_demand(&mut self.interpreter, Kind::Script, config, rng)?;
-        let program =
-            Program { name: sha.as_str().into(), declared, code: interpreter.compile(code)? };
+        let program = Program { name: name.into(), declared, code: interpreter.compile(code)? };
         self.uses += 1;
-        self.by_use.insert(self.uses, sha.clone());
+        self.by_use.insert(self.uses, sha);
         let last_use = Some(self.uses);
         self.scripts
             .insert(sha, Cached { program: program.clone(), source: source.into(), last_use });
@@ -95,7 +101,7 @@ impl Cache {
 
     /// Keeps a script until the cache is flushed.
     pub(super) fn pin(&mut self, program: &Program) {
-        let cached = self.scripts.get_mut(&*program.name);
+        let cached = to_sha(program.name.as_bytes()).and_then(|sha| self.scripts.get_mut(&sha));
         if let Some(last_use) = cached.and_then(|cached| cached.last_use.take()) {
             self.by_use.remove(&last_use);
         }

@@ -86,7 +86,7 @@ pub(super) fn run(control: &mut Control, program: &Program, inputs: Inputs) -> O
         request.extend([spec.name, &program.name, &inputs.keys.len().to_string()].map(Vec::from));
         request.extend(inputs.keys.iter().chain(inputs.arguments).map(|sent| sent.to_vec()));
     }
-    let started_at = engine.host.stopwatch();
+    let started_at = engine.lap;
     let patience = engine.config.busy_reply_threshold.saturating_mul(1000);
     engine.scripting.running = Some(Running {
         kind,
@@ -164,23 +164,26 @@ pub(super) fn kill(control: &mut Control, kind: Kind) -> Outcome {
 }
 
 impl Engine {
-    #[inline]
+    #[inline(always)]
     pub(in crate::engine) fn check_no_script_runs(&self) -> Outcome {
-        self.scripting.running.as_ref().map_or(Ok(()), |running| Err(running.kind.busy()))
+        match &self.scripting.running {
+            Some(running) => Err(running.kind.busy()),
+            None => Ok(()),
+        }
     }
 
-    /// Is called every so often while Lua runs. Gives the error that is to end it, if any.
-    pub(super) fn supervise_script(&mut self) -> Outcome {
-        let (host, now) = (Rc::clone(&self.host), self.host.stopwatch());
+    /// Is called every so often while Lua runs, with the stopwatch. Gives the error that is to end
+    /// the script, if any.
+    pub(super) fn supervise_script(&mut self, now: u64) -> Outcome {
         if self.scripting.load_deadline.is_some_and(|deadline| now > deadline) {
             return Err(Error::new("ERR FUNCTION LOAD timeout"));
         }
         if let Some(running) = self.scripting.running.as_mut().filter(|run| now >= run.next_turn) {
             running.next_turn = now + TURN_MICROS;
-            let is_busy = now >= running.busy_at;
+            let (is_busy, host) = (now >= running.busy_at, Rc::clone(&self.host));
             self.aside(|engine| host.take_turn(is_busy.then_some(engine)));
         }
-        if host.is_stopping() {
+        if self.host.is_stopping() {
             return Err(Error::new("ERR Script ended, since the server is stopping"));
         }
         match self.scripting.running.as_ref().is_some_and(|running| running.is_killed) {
@@ -189,8 +192,8 @@ impl Engine {
         }
     }
 
-    /// Runs a command for the running script, and gives its reply. An error has been counted.
-    pub(super) fn call_from_script(&mut self, request: &[&[u8]]) -> Outcome<Vec<u8>> {
+    /// Runs a command for the running script, and writes its reply. An error has been counted.
+    pub(super) fn call_from_script(&mut self, request: &[&[u8]], output: &mut Vec<u8>) -> Outcome {
         let has_codes = self.config.encodings.compat.has(feature::LUA_ERROR_CODES);
         let admitted = self.admit_from_script(request).map_err(|error| {
             self.stats.count_error(&error);
@@ -198,9 +201,10 @@ impl Engine {
             cause.map_or_else(|| error.clone(), |cause| Error::quoting("@user_script: ", cause, ""))
         });
         let (command, caller, protocol) = admitted?;
-        let mut reply = Reply::new(Vec::new(), protocol);
-        self.call(caller, command, request, &mut reply, Origin::Script)?;
-        Ok(reply.into_bytes())
+        let mut reply = Reply::new(std::mem::take(output), protocol);
+        let outcome = self.call(caller, command, request, &mut reply, Origin::Script);
+        *output = reply.into_bytes();
+        outcome.map(drop)
     }
 
     /// Whether the user that called the running script may run a request.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::client::{Activity, Clients};
 use super::holding::FOR_EVER;
 use super::{ClientKey, Sessions};
-use crate::commands::{Error, Reply};
+use crate::commands::{Error, Reply, Splice};
 use crate::fault::Damage;
 
 /// A client with this much unsent runs no more requests until it has read half. Its requests are
@@ -23,7 +23,14 @@ pub(crate) const RETAINED: usize = 128 << 10;
 pub(crate) struct Output {
     /// While the client is running, only what others have pushed to it meanwhile.
     pub(crate) buffer: Vec<u8>,
-    pub(crate) sent: usize,
+    /// How much of the buffer has been sent.
+    sent: usize,
+    /// The large strings that go out from where they are stored, in order.
+    splices: VecDeque<Splice>,
+    /// How much of the first has been sent.
+    splice_sent: usize,
+    /// The unsent bytes of them all. They count as the client's, since it keeps them in memory.
+    spliced_len: usize,
     is_listed: bool,
     /// Since when it has been over its soft limit, in Unix microseconds.
     over_limit_since: Option<i64>,
@@ -33,7 +40,13 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn unsent(&self) -> usize {
-        self.buffer.len().saturating_sub(self.sent)
+        self.unsent_with(self.buffer.len())
+    }
+
+    /// The same, while the buffer is out and has grown to `len`.
+    #[inline]
+    pub(crate) fn unsent_with(&self, len: usize) -> usize {
+        (len + self.spliced_len).saturating_sub(self.sent)
     }
 
     pub(crate) fn discard(&mut self) {
@@ -52,24 +65,39 @@ impl Output {
         let slow = self.slow_parts.front();
         let end =
             slow.map_or(self.buffer.len(), |(part, _)| part.start.max(self.sent.saturating_add(1)));
+        let end = match self.splices.front() {
+            Some(splice) if splice.at == self.sent => return &splice.bytes[self.splice_sent..],
+            Some(splice) => end.min(splice.at),
+            None => end,
+        };
         self.buffer.get(self.sent..end).unwrap_or_default()
     }
 
     /// Gives the gap to leave before the next write, if any.
     #[inline]
     pub(crate) fn advance(&mut self, len: usize) -> Option<Duration> {
+        if let Some(splice) = self.splices.front().filter(|splice| splice.at == self.sent) {
+            (self.splice_sent, self.spliced_len) = (self.splice_sent + len, self.spliced_len - len);
+            if self.splice_sent == splice.bytes.len() {
+                self.splices.pop_front();
+                self.splice_sent = 0;
+            }
+            return None;
+        }
         self.sent += len;
         let slow = self.slow_parts.front().filter(|(part, _)| self.sent > part.start).cloned();
         if slow.as_ref().is_some_and(|(part, _)| self.sent >= part.end) {
             self.slow_parts.pop_front();
         }
-        if self.sent >= self.unsent() {
+        if self.sent >= self.buffer.len().saturating_sub(self.sent) {
             let sent = mem::take(&mut self.sent);
             self.buffer.drain(..sent);
             self.buffer.shrink_to(RETAINED.max(self.buffer.len() * 2));
             for (part, _) in &mut self.slow_parts {
                 *part = part.start.saturating_sub(sent)..part.end - sent;
             }
+            self.splices.iter_mut().for_each(|splice| splice.at -= sent);
+            self.splices.shrink_to(self.splices.len() * 2);
         }
         slow.map(|(_, gap)| gap)
     }
@@ -143,7 +171,12 @@ impl Sessions {
     #[inline]
     pub(crate) fn restore_output(&mut self, key: ClientKey, reply: Reply) {
         let output = &mut self.clients[key].output;
-        let pushed = mem::replace(&mut output.buffer, reply.into_bytes());
+        let (buffer, splices) = reply.into_parts();
+        for splice in splices {
+            output.spliced_len += splice.bytes.len();
+            output.splices.push_back(splice);
+        }
+        let pushed = mem::replace(&mut output.buffer, buffer);
         output.buffer.extend_from_slice(&pushed);
         self.enforce_output_limit(key);
         self.clients.flush_later(key);
@@ -170,7 +203,7 @@ impl Sessions {
     }
 
     /// Does to the reply that begins at `start` what a fault has in store for it, if anything.
-    #[inline]
+    #[cold]
     pub(crate) fn damage_reply(&mut self, key: ClientKey, reply: &mut Reply, start: usize) {
         let (client, end) = (&mut self.clients[key], reply.bytes().len());
         match client.damage.take() {
@@ -200,7 +233,8 @@ impl Sessions {
     pub(crate) fn close(&mut self, key: ClientKey) {
         self.close_after_output(key);
         let output = &mut self.clients[key].output;
+        output.discard();
         // Past any end, so that replies that are out on the stack are dropped too.
-        (output.buffer, output.sent) = (Vec::new(), usize::MAX);
+        output.sent = usize::MAX;
     }
 }

@@ -11,7 +11,7 @@ const UNSIGNED: u64 = 2;
 const DOUBLE: u64 = 4;
 const STRING: u64 = 5;
 
-impl Output {
+impl Output<'_> {
     /// A whole value, whose fields `write` writes.
     pub(super) fn module_value(&mut self, name: &str, version: u64, write: impl FnOnce(&mut Self)) {
         let code = |letter| LETTERS.iter().take_while(|&&known| known != letter).count() as u64;

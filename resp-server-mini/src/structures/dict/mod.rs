@@ -122,14 +122,18 @@ impl<T: Keyed> Dict<T> {
     }
 
     /// Finds `key`, whose hash is `hash`, for [`Self::at_mut`] or [`Self::remove_at`].
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(&mut self, hash: Hash, key: &[u8]) -> Option<Place> {
+        Some(Place { hash, position: self.position(hash, key)? })
+    }
+
+    /// Unlike a place, this is returned in registers.
+    #[inline(never)]
+    fn position(&mut self, hash: Hash, key: &[u8]) -> Option<usize> {
         if self.is_resizing() {
             self.rehash_step();
         }
-        let position =
-            self.tables.chain(hash.index())?.position(hash.tag(), |item| item.key() == key)?;
-        Some(Place { hash, position })
+        self.tables.chain(hash.index())?.position(hash.tag(), |item| item.key() == key)
     }
 
     #[inline]

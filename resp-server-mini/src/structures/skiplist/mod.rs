@@ -14,6 +14,7 @@
 //! a change, a rank or the start of a range O(log n) on average.
 
 mod node;
+mod prefetch;
 #[cfg(test)]
 mod tests;
 
@@ -22,6 +23,7 @@ use std::ops::Range;
 use std::{fmt, iter};
 
 use self::node::{Link, Node};
+pub(crate) use self::prefetch::PathPrefetcher;
 use super::dict::{Dict, Keyed, Prefetcher};
 use super::heap;
 use crate::structures::heap::Samples;

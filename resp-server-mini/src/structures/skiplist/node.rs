@@ -150,6 +150,16 @@ impl Node {
         self.link(0).next
     }
 
+    /// Starts loading its score, its height, and its links up to `level`.
+    #[inline]
+    pub(super) fn prefetch_at(self, level: usize) {
+        let links = links_size(level + 1);
+        heap::prefetch_span(
+            self.0.as_ptr().cast::<u8>().wrapping_sub(links),
+            links + size_of::<Header>(),
+        );
+    }
+
     /// Whether this node comes before a member with `score`.
     #[inline]
     pub(super) fn precedes(self, score: f64, member: &[u8]) -> bool {

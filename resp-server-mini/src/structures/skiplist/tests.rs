@@ -21,6 +21,20 @@ fn heights(list: &Skiplist) -> Vec<usize> {
 }
 
 #[test]
+fn prefetching_the_paths_to_any_scores_ends_and_changes_nothing() {
+    let list = filled(1, 10_000);
+    let before = listed(&list, 0..list.len(), false);
+    let mut paths = PathPrefetcher::new();
+    for score in [f64::NEG_INFINITY, -1.0, 0.0, 17.5, 9999.0, f64::INFINITY, f64::NAN] {
+        paths.add(&list, b"member:000005000", || Some(score));
+        paths.add(&list, b"missing", || Some(score));
+    }
+    paths.finish();
+    list.check();
+    assert_eq!(listed(&list, 0..list.len(), false), before);
+}
+
+#[test]
 fn it_agrees_with_a_sorted_vec() {
     for seed in 0..6 {
         let mut rng = fastrand::Rng::with_seed(seed);

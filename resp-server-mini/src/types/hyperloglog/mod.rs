@@ -19,7 +19,7 @@ use std::ops::Range;
 pub(crate) use self::estimate::estimate;
 pub(crate) use self::self_test::self_test;
 pub(crate) use self::sparse::Run;
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 
 /// Redis's, so that a stored HyperLogLog means the same in both.
 const HASH_SEED: u64 = 0xadc8_3b19;
@@ -42,7 +42,7 @@ pub(crate) type Registers = [u8; REGISTERS];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Corrupt;
 
-/// A string whose header is that of a HyperLogLog: a `&[u8]` to read, or a `&mut Sds` to change.
+/// A string whose header is that of a HyperLogLog: a `&[u8]` to read, or a `&mut RawString` to change.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HyperLogLog<B>(B);
 
@@ -104,8 +104,8 @@ impl<'a> HyperLogLog<&'a [u8]> {
     }
 }
 
-impl<'a> HyperLogLog<&'a mut Sds> {
-    pub(crate) fn edit(string: &'a mut Sds) -> Option<Self> {
+impl<'a> HyperLogLog<&'a mut RawString> {
+    pub(crate) fn edit(string: &'a mut RawString) -> Option<Self> {
         HyperLogLog::read(string).is_some().then_some(Self(string))
     }
 
@@ -145,7 +145,7 @@ impl<'a> HyperLogLog<&'a mut Sds> {
         if self.view().is_dense() {
             return Ok(());
         }
-        let mut dense = Sds::with_capacity(DENSE_SIZE);
+        let mut dense = RawString::with_capacity(DENSE_SIZE);
         dense.extend(&self.0[..HEADER]);
         dense.resize(DENSE_SIZE);
         dense[ENCODING_AT] = DENSE;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{Corrupt, HyperLogLog, REGISTERS, empty, estimate};
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 
 /// Redis's default for `hll-sparse-max-bytes`.
 const MAX_SPARSE: usize = 3000;
@@ -22,8 +22,8 @@ pub(crate) fn self_test(rng: &mut Rng) -> Result<(), &'static str> {
     verdict(counts_are_close(rng), "The encodings disagree, or a count is too far off")
 }
 
-fn new_string() -> Sds {
-    let mut string = Sds::with_capacity(0);
+fn new_string() -> RawString {
+    let mut string = RawString::with_capacity(0);
     string.extend(&empty());
     string
 }

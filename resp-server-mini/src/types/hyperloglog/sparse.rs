@@ -14,7 +14,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::{Corrupt, HEADER};
-use crate::structures::sds::Sds;
+use crate::structures::raw_string::RawString;
 
 const MAX_SHORT_ZEROS: usize = 64;
 const MAX_VALUES: usize = 4;
@@ -85,7 +85,7 @@ pub(super) fn runs(bytes: &[u8]) -> impl Iterator<Item = (Run, Range<usize>)> {
 /// Makes a register at least `value`, and says whether it was less. `None` means that it takes the
 /// dense encoding to do so.
 pub(super) fn raise(
-    string: &mut Sds,
+    string: &mut RawString,
     index: usize,
     value: u8,
     max_bytes: usize,
@@ -130,7 +130,7 @@ fn seek(bytes: &[u8], mut index: usize) -> (usize, usize, usize) {
     (previous, at, index)
 }
 
-fn join_from(string: &mut Sds, mut at: usize) {
+fn join_from(string: &mut RawString, mut at: usize) {
     for _ in 0..JOIN_STEPS {
         let Some((run, next)) = Run::read(string, at) else { return };
         match (run, Run::read(string, next)) {
@@ -150,7 +150,7 @@ fn encode(runs: &[Run]) -> SmallVec<[u8; 8]> {
     bytes
 }
 
-fn splice(string: &mut Sds, range: Range<usize>, bytes: &[u8]) {
+fn splice(string: &mut RawString, range: Range<usize>, bytes: &[u8]) {
     let old_len = string.len();
     let new_len = old_len - range.len() + bytes.len();
     string.resize(old_len.max(new_len));

@@ -1,29 +1,30 @@
 //! The `redis` table, and what there is of `os`.
 
-use std::ops::Deref;
-
-use mlua::{BorrowedBytes, IntoLua, Lua, Result, Table, Value};
 use resp_codec::{DoubleText, Protocol};
+use smallvec::SmallVec;
 
-use super::errors::{Failure, Raised};
-use super::native::{Arguments, Library, number};
-use super::session::{supervise, with_engine};
+use super::errors::{Failure, refusal};
+use super::native::Library;
+use super::session::{supervise_at, with_engine, with_scratch};
 use super::{Kind, compat, convert};
-use crate::commands::Error;
+use crate::commands::{Error, Outcome};
 use crate::compat::feature;
 use crate::engine::scripting::cache::sha1_hex;
 use crate::keyspace::Readers;
+use crate::structures::lua::{LuaString, Result, Stack, Table, Value};
 use crate::types::number::seventeen_digits;
 
+/// A command with up to this many arguments takes no allocation.
+const USUAL_WORDS: usize = 12;
 const LOG_TARGET: &str = "resp_server_mini::script";
 const LOG_LEVELS: [&str; 4] = ["LOG_DEBUG", "LOG_VERBOSE", "LOG_NOTICE", "LOG_WARNING"];
-const REPLICATION: [(&str, u8); 5] =
+const REPLICATION: [(&str, i32); 5] =
     [("REPL_NONE", 0), ("REPL_AOF", 1), ("REPL_SLAVE", 2), ("REPL_REPLICA", 2), ("REPL_ALL", 3)];
 
 /// The part that the top level of a library has too.
-pub(super) fn common(lua: &Lua) -> Result<Library<'_>> {
+pub(super) fn common(lua: &Stack) -> Result<Library<'_>> {
     let packed = |version: &str| {
-        version.split('.').fold(0, |high, part| high << 8 | part.parse().unwrap_or(0_u32))
+        version.split('.').fold(0, |high, part| high << 8 | part.parse().unwrap_or(0_i32))
     };
     let (compat, mut library) = (compat(lua), Library::new(lua)?.with("log", log)?);
     for (level, name) in LOG_LEVELS.into_iter().enumerate() {
@@ -43,7 +44,7 @@ pub(super) fn common(lua: &Lua) -> Result<Library<'_>> {
     Ok(library)
 }
 
-pub(super) fn redis(lua: &Lua, kind: Kind) -> Result<Table> {
+pub(super) fn redis(lua: &Stack, kind: Kind) -> Result<Table<'_>> {
     let mut library = common(lua)?
         .with("call", call)?
         .with("pcall", pcall)?
@@ -60,144 +61,150 @@ pub(super) fn redis(lua: &Lua, kind: Kind) -> Result<Table> {
     }
     if kind == Kind::Script {
         // What Redis answers when the debugger is off.
-        library = library.with("breakpoint", |_| Ok(false))?.with("debug", |_| Ok(()))?;
-        library = library.with("replicate_commands", |_| Ok(true))?;
+        library = library.with("breakpoint", |lua| lua.give(false))?.with("debug", |_| Ok(()))?;
+        library = library.with("replicate_commands", |lua| lua.give(true))?;
     }
-    Ok(library.into_table())
+    Ok(library.table)
 }
 
-pub(super) fn os(lua: &Lua) -> Result<Table> {
+pub(super) fn os(lua: &Stack) -> Result<Table<'_>> {
     let clock =
-        |args: &Arguments| with_engine(args.lua, |engine| engine.host.stopwatch() as f64 / 1e6);
-    Ok(Library::new(lua)?.with("clock", clock)?.into_table())
+        |lua: &Stack| lua.give(with_engine(lua, |engine| engine.host.stopwatch() as f64 / 1e6)?);
+    Ok(Library::new(lua)?.with("clock", clock)?.table)
 }
 
-pub(super) fn refuse<T>(why: &'static str) -> Result<T> {
-    Err(Raised::reply(Error::new(why)))
+pub(super) fn refuse<T>(lua: &Stack, why: &'static str) -> Result<T> {
+    Err(refusal(lua, Error::new(why)))
 }
 
-/// An argument of a command.
-enum Word {
-    String(BorrowedBytes),
-    Number(DoubleText),
-    /// With the 17 digits of Redis 6.2.
-    LongNumber(String),
-}
-
-impl Deref for Word {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::String(bytes) => bytes,
-            Self::Number(text) => text.as_bytes(),
-            Self::LongNumber(text) => text.as_bytes(),
-        }
-    }
-}
-
-fn words(args: &Arguments) -> std::result::Result<Vec<Word>, Error> {
-    if args.len() == 0 {
+/// Gives `work` the arguments as a request, unless they cannot be one.
+#[inline]
+fn with_request<R>(lua: &Stack, work: impl FnOnce(&[&[u8]]) -> R) -> Outcome<R> {
+    const MISTYPED: Error =
+        Error::new("ERR Lua redis lib command arguments must be strings or integers");
+    if lua.arg_count() == 0 {
         return Err(Error::new("ERR Please specify at least one argument for this redis lib call"));
     }
-    let word = |value: &Value| match value {
-        Value::String(string) => Some(Word::String(string.as_bytes())),
-        // Adding 0 takes the sign off -0.
-        other if compat(args.lua).has(feature::SHORTEST_DOUBLES) => {
-            number(other).map(|number| Word::Number(DoubleText::new(number + 0.0)))
+    // Numbers are spelled one behind another, and take their places once all of them are.
+    let mut digits = SmallVec::<[u8; 64]>::new();
+    let mut request = SmallVec::<[&[u8]; USUAL_WORDS]>::new();
+    let mut numbers = SmallVec::<[_; 4]>::new();
+    for position in 1..=lua.arg_count() {
+        let string = lua.arg_bytes(position);
+        if string.is_none() {
+            let (number, start) = (lua.arg(position).as_number().ok_or(MISTYPED)?, digits.len());
+            match compat(lua).has(feature::SHORTEST_DOUBLES) {
+                // Adding 0 takes the sign off -0.
+                true => digits.extend_from_slice(DoubleText::new(number + 0.0).as_bytes()),
+                false => digits.extend_from_slice(seventeen_digits(number).as_bytes()),
+            }
+            numbers.push((request.len(), start..digits.len()));
         }
-        other => number(other).map(|number| Word::LongNumber(seventeen_digits(number))),
-    };
-    let words: Option<_> = args.values.iter().map(word).collect();
-    words.ok_or(Error::new("ERR Lua redis lib command arguments must be strings or integers"))
-}
-
-fn send(args: &Arguments) -> Result<std::result::Result<Value, Failure>> {
-    // A command can take far longer than an instruction.
-    supervise(args.lua)?;
-    let words = match words(args) {
-        Ok(words) => words,
-        Err(error) => return Ok(Err(Failure { error, is_counted: false })),
-    };
-    let request: Vec<&[u8]> = words.iter().map(Word::deref).collect();
-    match with_engine(args.lua, |engine| engine.call_from_script(&request))? {
-        Ok(reply) => convert::read_reply(args.lua, &mut &reply[..]).map(Ok),
-        Err(error) => Ok(Err(Failure { error, is_counted: true })),
+        request.push(string.unwrap_or_default());
     }
+    for (place, range) in &numbers {
+        request[*place] = &digits[range.clone()];
+    }
+    Ok(work(&request))
 }
 
-fn call(args: &Arguments) -> Result<Value> {
-    send(args)?.map_err(|failure| Raised::Reply(failure).into())
+/// Runs a command and gives its reply as a result, unless that is an error.
+fn send(lua: &Stack) -> Result<Option<Failure>> {
+    // A command can take far longer than an instruction, and the last one has read the time.
+    supervise_at(lua, |engine| engine.lap)?;
+    with_scratch(lua, |reply| {
+        let sent = with_request(lua, |request| {
+            with_engine(lua, |engine| engine.call_from_script(request, reply))
+        });
+        match sent {
+            Err(error) => Ok(Some(Failure { error, is_counted: false })),
+            Ok(outcome) => match outcome? {
+                Err(error) => Ok(Some(Failure { error, is_counted: true })),
+                Ok(()) => lua.give(convert::read_reply(lua, &mut &reply[..])?).map(|()| None),
+            },
+        }
+    })
 }
 
-fn pcall(args: &Arguments) -> Result<Value> {
-    send(args)?.or_else(|failure| failure.into_lua(args.lua))
+fn call(lua: &Stack) -> Result<()> {
+    send(lua)?.map_or(Ok(()), |failure| Err(failure.raise(lua)))
 }
 
-fn acl_check_cmd(args: &Arguments) -> Result<bool> {
-    let words = words(args).map_err(Raised::reply)?;
-    let request: Vec<&[u8]> = words.iter().map(Word::deref).collect();
-    match with_engine(args.lua, |engine| engine.config.commands().lookup(&request))? {
+fn pcall(lua: &Stack) -> Result<()> {
+    send(lua)?.map_or(Ok(()), |failure| lua.give(failure.to_table(lua)?))
+}
+
+fn acl_check_cmd(lua: &Stack) -> Result<()> {
+    let check = |request: &[&[u8]]| match with_engine(lua, |engine| {
+        engine.config.commands().lookup(request)
+    })? {
         Ok(command) if command.spec.takes(request.len()) => {
-            with_engine(args.lua, |engine| engine.script_may_run(&command.spec, &request))
+            lua.give(with_engine(lua, |engine| engine.script_may_run(&command.spec, request))?)
         }
-        Ok(_) => refuse("ERR Wrong number of args for redis.acl_check_cmd()"),
-        Err(_) => refuse("ERR Invalid command passed to redis.acl_check_cmd()"),
-    }
+        Ok(_) => refuse(lua, "ERR Wrong number of args for redis.acl_check_cmd()"),
+        Err(_) => refuse(lua, "ERR Invalid command passed to redis.acl_check_cmd()"),
+    };
+    with_request(lua, check).map_err(|error| refusal(lua, error))?
 }
 
-fn setresp(args: &Arguments) -> Result<()> {
-    let protocol = match args.integer(1) {
-        _ if args.len() != 1 => return refuse("ERR redis.setresp() requires one argument."),
+fn setresp(lua: &Stack) -> Result<()> {
+    let protocol = match lua.integer_arg(1) {
+        _ if lua.arg_count() != 1 => {
+            return refuse(lua, "ERR redis.setresp() requires one argument.");
+        }
         Ok(2) => Protocol::Resp2,
         Ok(3) => Protocol::Resp3,
-        _ => return refuse("ERR RESP version must be 2 or 3."),
+        _ => return refuse(lua, "ERR RESP version must be 2 or 3."),
     };
-    with_engine(args.lua, |engine| {
+    with_engine(lua, |engine| {
         engine.scripting.running.iter_mut().for_each(|running| running.protocol = protocol);
     })
 }
 
-fn set_repl(args: &Arguments) -> Result<()> {
-    match args.integer(1).unwrap_or(0) {
-        _ if args.len() != 1 => refuse("ERR redis.set_repl() requires one argument."),
-        bits @ 0..=3 => with_engine(args.lua, |engine| {
+fn set_repl(lua: &Stack) -> Result<()> {
+    match lua.integer_arg(1).unwrap_or(0) {
+        _ if lua.arg_count() != 1 => refuse(lua, "ERR redis.set_repl() requires one argument."),
+        bits @ 0..=3 => with_engine(lua, |engine| {
             engine.keyspace.effects.readers =
                 Readers { file: bits & 1 != 0, replicas: bits & 2 != 0 };
         }),
         _ => refuse(
+            lua,
             "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.",
         ),
     }
 }
 
-fn sha1hex(args: &Arguments) -> Result<String> {
-    if args.len() != 1 {
-        return refuse("ERR wrong number of arguments");
+fn sha1hex(lua: &Stack) -> Result<()> {
+    if lua.arg_count() != 1 {
+        return refuse(lua, "ERR wrong number of arguments");
     }
-    Ok(args.string(1).map_or_else(|_| sha1_hex(b""), |text| sha1_hex(&text.as_bytes())))
+    lua.give_string(sha1_hex(lua.coerce_string(lua.arg(1))?.as_deref().unwrap_or_default()))
 }
 
-fn only_string(args: &Arguments) -> Option<BorrowedBytes> {
-    args.get(1).as_string().filter(|_| args.len() == 1).map(|text| text.as_bytes())
+fn only_string(lua: &Stack) -> Option<LuaString<'_>> {
+    match lua.arg(1) {
+        Value::String(text) if lua.arg_count() == 1 => Some(text),
+        _ => None,
+    }
 }
 
 const NOT_ONE_STRING: &str = "ERR wrong number or type of arguments";
 
-fn status_reply(args: &Arguments) -> Result<Value> {
-    match only_string(args) {
-        Some(_) => convert::tagged(args.lua, "ok", args.get(1)),
-        None => convert::tagged(args.lua, "err", NOT_ONE_STRING),
-    }
+fn status_reply(lua: &Stack) -> Result<()> {
+    lua.give(match only_string(lua) {
+        Some(text) => convert::tagged(lua, "ok", text)?,
+        None => convert::tagged(lua, "err", NOT_ONE_STRING)?,
+    })
 }
 
 /// The first of several words is the error's code.
-fn error_reply(args: &Arguments) -> Result<Value> {
-    let Some(text) = only_string(args) else {
-        return convert::tagged(args.lua, "err", NOT_ONE_STRING);
+fn error_reply(lua: &Stack) -> Result<()> {
+    let Some(text) = only_string(lua) else {
+        return lua.give(convert::tagged(lua, "err", NOT_ONE_STRING)?);
     };
-    if !compat(args.lua).has(feature::LUA_ERROR_CODES) {
-        return convert::tagged(args.lua, "err", args.get(1));
+    if !compat(lua).has(feature::LUA_ERROR_CODES) {
+        return lua.give(convert::tagged(lua, "err", text)?);
     }
     let text = text.strip_prefix(b"-").unwrap_or(&text);
     let error = Error::quoting(if text.contains(&b' ') { "" } else { "ERR " }, text, "");
@@ -205,18 +212,21 @@ fn error_reply(args: &Arguments) -> Result<Value> {
     while let [rest @ .., b'\r' | b'\n'] = text {
         text = rest;
     }
-    convert::tagged(args.lua, "err", args.lua.create_string(text)?)
+    lua.give(convert::tagged(lua, "err", lua.create_string(text)?)?)
 }
 
-fn log(args: &Arguments) -> Result<()> {
-    let level = match args.integer(1) {
-        _ if args.len() < 2 => return refuse("ERR redis.log() requires two arguments or more."),
+fn log(lua: &Stack) -> Result<()> {
+    let level = match lua.integer_arg(1) {
+        _ if lua.arg_count() < 2 => {
+            return refuse(lua, "ERR redis.log() requires two arguments or more.");
+        }
         Ok(level @ 0..=3) => level,
-        Ok(_) => return refuse("ERR Invalid log level."),
-        Err(_) => return refuse("ERR First argument must be a number (log level)."),
+        Ok(_) => return refuse(lua, "ERR Invalid log level."),
+        Err(_) => return refuse(lua, "ERR First argument must be a number (log level)."),
     };
-    let words = (2..=args.len()).filter_map(|position| args.string(position).ok());
-    let text = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let words = (2..=lua.arg_count()).filter_map(|position| lua.string_arg(position).ok());
+    let text =
+        words.map(|word| String::from_utf8_lossy(&word).into_owned()).collect::<Vec<_>>().join(" ");
     match level {
         0 => tracing::trace!(target: LOG_TARGET, ?text),
         1 => tracing::debug!(target: LOG_TARGET, ?text),

@@ -16,10 +16,8 @@ mod session;
 
 use std::rc::Rc;
 
-use mlua::{Function, HookTriggers, Lua, LuaOptions, RegistryKey, StdLib, VmState};
-
 pub(super) use self::errors::Failure;
-use self::sandbox::{Sandbox, compile};
+use self::sandbox::Sandbox;
 use self::session::Session;
 use super::libraries::Functions;
 use super::run::Inputs;
@@ -27,6 +25,7 @@ use crate::Compat;
 use crate::commands::{Error, Outcome, Reply};
 use crate::config::Config;
 use crate::engine::Engine;
+use crate::structures::lua::{self, Collector, Lua, Pinned, Stack, Value};
 
 /// What an interpreter may allocate, and the longest string that its libraries build.
 const MAX_MEMORY: usize = if crate::IS_FUZZED { 8 << 20 } else { 512 << 20 };
@@ -35,7 +34,7 @@ const MAX_DEPTH: usize = 1024;
 /// How many values a function that is not in Lua can take and return together.
 const MAX_VALUES: usize = 8000;
 /// A few microseconds of work.
-const INSTRUCTIONS_PER_HOOK: u32 = 1000;
+const INSTRUCTIONS_PER_HOOK: u16 = 1000;
 /// A run that leaves this much more memory in use is followed by a full collection.
 const MAX_GARBAGE: usize = 16 << 20;
 
@@ -46,8 +45,8 @@ pub(super) enum Kind {
 }
 
 /// The profile that an interpreter was made for.
-fn compat(lua: &Lua) -> Compat {
-    lua.app_data_ref().map_or_else(Compat::default, |compat| *compat)
+fn compat(lua: &Stack) -> Compat {
+    Session::of(lua).compat
 }
 
 #[derive(Clone)]
@@ -59,10 +58,10 @@ struct State {
     lua: Lua,
 }
 
-/// A Lua function. It is kept in the registry, since mlua has room for only 8,000 handles.
+/// A Lua function.
 #[derive(Clone)]
 pub(super) struct Code {
-    key: Rc<RegistryKey>,
+    body: Rc<Pinned>,
     interpreter: Interpreter,
 }
 
@@ -78,79 +77,82 @@ impl Interpreter {
             Some(interpreter) => Ok(interpreter),
             None => {
                 let made = Self::new(kind, config, rng.u32(..));
-                Ok(slot
-                    .insert(made.map_err(|error| errors::reply("Error starting Lua: ", &error))?))
+                Ok(slot.insert(
+                    made.map_err(|error| errors::plain_reply("Error starting Lua: ", error))?,
+                ))
             }
         }
     }
 
-    fn new(kind: Kind, config: &Config, seed: u32) -> mlua::Result<Self> {
-        let stock = StdLib::TABLE | StdLib::STRING | StdLib::MATH;
-        let lua = Lua::new_with(stock, LuaOptions::default())?;
-        lua.set_app_data(Session::default());
-        lua.set_app_data(config.encodings.compat);
-        let sandbox = Sandbox::build(&lua, kind, config.has_deprecated_lua, seed)?;
-
-        let triggers = HookTriggers::new().every_nth_instruction(INSTRUCTIONS_PER_HOOK);
-        lua.set_global_hook(triggers, |lua, _| {
-            session::supervise(lua).map(|()| VmState::Continue)
-        })?;
-        lua.gc_collect()?;
-        lua.set_memory_limit(MAX_MEMORY)?;
+    fn new(kind: Kind, config: &Config, seed: u32) -> lua::Result<Self> {
+        let session = Session::new(config.encodings.compat, seed);
+        let lua = Lua::new(MAX_MEMORY, session, session::supervise, INSTRUCTIONS_PER_HOOK);
+        let sandbox = lua.enter(|lua| {
+            let sandbox = Sandbox::build(lua, kind, config.has_deprecated_lua);
+            lua.tell_collector(Collector::Collect, 0);
+            sandbox
+        })??;
         Ok(Self(Rc::new(State { kind, sandbox, lua })))
     }
 
     pub(super) fn compile(&self, code: &[u8]) -> Outcome<Code> {
-        let State { kind, lua, .. } = &*self.0;
-        let (name, context) = match kind {
+        let (name, context) = match self.0.kind {
             Kind::Script => ("@user_script", "Error compiling script (new function): "),
             Kind::Function => ("@user_function", "Error compiling function: "),
         };
-        lua.expire_registry_values();
-        let key = compile(lua, code, name).and_then(|body| lua.create_registry_value(body));
-        Ok(self.code(key.map_err(|error| errors::reply(context, &error))?))
+        let body = self.0.lua.enter(|lua| {
+            let body = lua.compile(code, name.as_bytes()).and_then(|body| lua.pin(body));
+            body.map_err(|error| errors::reply(lua, context, error))
+        });
+        Ok(self.code(body.map_err(|error| errors::plain_reply(context, error))??))
     }
 
     pub(super) fn used_memory(&self) -> usize {
         self.0.lua.used_memory()
     }
 
-    fn code(&self, key: RegistryKey) -> Code {
-        Code { key: Rc::new(key), interpreter: self.clone() }
+    fn code(&self, body: Pinned) -> Code {
+        Code { body: Rc::new(body), interpreter: self.clone() }
     }
 
     /// Lends the engine to Lua while `work` runs, and clears up after it.
     fn enter<R>(
         &self,
         engine: &mut Engine,
-        work: impl FnOnce(&Lua) -> mlua::Result<R>,
-    ) -> mlua::Result<R> {
-        let lua = &self.0.lua;
-        let before = lua.used_memory();
-        let result = Session::lend(lua, engine, || work(lua));
-        if lua.used_memory() > before + MAX_GARBAGE || lua.used_memory() > MAX_MEMORY / 2 {
-            self.0.sandbox.set_inputs(None, None)?;
-            lua.expire_registry_values();
-            // A collection only halves Lua's buffer for joining strings.
-            let mut left = usize::MAX;
-            while lua.used_memory() < left.saturating_sub(MAX_GARBAGE) {
-                left = lua.used_memory();
-                lua.gc_collect()?;
+        work: impl FnOnce(&Stack) -> Result<R, Failure>,
+    ) -> Result<R, Failure> {
+        self.0.lua.enter_with(engine, |lua| {
+            let (before, session) = (lua.used_memory(), Session::of(lua));
+            let result = work(lua);
+            session.end_run();
+            if lua.used_memory() > before + MAX_GARBAGE || lua.used_memory() > MAX_MEMORY / 2 {
+                self.collect_garbage(lua)?;
             }
+            if session.has_touched_collector.take() {
+                lua.tell_collector(Collector::Restart, 0);
+            }
+            result
+        })?
+    }
+
+    #[cold]
+    fn collect_garbage(&self, lua: &Stack) -> lua::Result<()> {
+        let forgotten = self.0.sandbox.set_inputs(lua, [Value::Nil, Value::Nil]);
+        // An error that the script has caught may still be held.
+        lua.throw(Value::Nil);
+        // A collection only halves Lua's buffer for joining strings.
+        let mut left = usize::MAX;
+        while lua.used_memory() < left.saturating_sub(MAX_GARBAGE) {
+            left = lua.used_memory();
+            lua.tell_collector(Collector::Collect, 0);
         }
-        // The script may have stopped the collector.
-        lua.gc_restart();
-        result
+        forgotten
     }
 }
 
 impl Code {
     pub(super) fn kind(&self) -> Kind {
         self.interpreter.0.kind
-    }
-
-    fn body(&self) -> mlua::Result<Function> {
-        self.interpreter.0.lua.registry_value(&self.key)
     }
 
     /// Runs a script or a function, and writes what it returns.
@@ -161,33 +163,33 @@ impl Code {
         inputs: Inputs,
         reply: &mut Reply,
     ) -> Result<(), Failure> {
-        let outcome = self.interpreter.enter(engine, |lua| {
-            let keys = convert::strings(lua, inputs.keys)?;
-            let arguments = convert::strings(lua, inputs.arguments)?;
-            let (sandbox, mut body) = (&self.interpreter.0.sandbox, self.body()?);
-            match self.kind() {
-                Kind::Script => sandbox.set_inputs(Some(keys), Some(arguments))?,
-                Kind::Function => body = sandbox.binder.bind(&body, &keys, &arguments)?,
-            }
-            match sandbox.run(lua, &body)? {
-                Ok(value) => convert::write_reply(lua, &value, reply),
-                Err(raised) => Ok(Err(Failure::raised(lua, raised)?.located(lua, name))),
-            }
-        });
-        outcome.unwrap_or_else(|error| Err(Failure::from(&error)))
+        let sandbox = &self.interpreter.0.sandbox;
+        self.interpreter.enter(engine, |lua| {
+            let (keys, arguments) = (inputs.keys, inputs.arguments);
+            let inputs = [convert::strings(lua, keys)?, convert::strings(lua, arguments)?];
+            let inputs = inputs.map(Value::Table);
+            let returned = match self.kind() {
+                Kind::Script => {
+                    sandbox.set_inputs(lua, inputs)?;
+                    sandbox.run(lua, &self.body, &[])
+                }
+                Kind::Function => sandbox.run(lua, &self.body, &inputs),
+            };
+            let value =
+                returned.map_err(|error| Failure::uncaught(lua, error).located(lua, name))?;
+            convert::write_reply(lua, &value, reply)
+                .map_err(|error| Failure::uncaught(lua, error))?
+        })
     }
 
     /// Runs the top level of a library, and gives the functions that it registers.
     pub(super) fn register_functions(&self, engine: &mut Engine) -> Outcome<Functions> {
         let outcome = self.interpreter.enter(engine, |lua| {
-            let load = || self.interpreter.0.sandbox.load(lua, &self.body()?);
-            let (returned, functions) = register::collect(&self.interpreter, load);
-            Ok(match returned? {
-                Ok(_) => Ok(functions),
-                Err(raised) => Err(Failure::raised(lua, raised)?),
-            })
+            let load = || self.interpreter.0.sandbox.load(lua, &self.body);
+            register::collect(lua, &self.interpreter, load)
+                .map_err(|error| Failure::uncaught(lua, error))
         });
-        outcome.unwrap_or_else(|error| Err(Failure::from(&error))).map_err(|failure| {
+        outcome.map_err(|failure| {
             Error::quoting("ERR Error registering functions: ", failure.error.text(), "")
         })
     }

@@ -3,82 +3,85 @@
 //! Stock Lua has no read-only tables. So a script sees an empty stand-in for each shared table, and
 //! every function that would look or write past a metatable is replaced by one that knows.
 
-use mlua::{AppDataRef, Function, Lua, MultiValue, Result, Table, Value};
-
-use super::errors::Raised;
-use super::native::{Arguments, Library, function};
-use super::session::Pace;
+use super::native::Library;
+use super::session::{Pace, Session};
+use crate::structures::lua::{Pinned, Result, Stack, Table, Value};
 
 const READ_ONLY: &str = "Attempt to modify a readonly table";
 
-/// Is among a state's application data.
 pub(super) struct StandIns {
     /// What each stands for.
-    contents: Table,
-    refuse_write: Function,
+    contents: Pinned,
+    refuse_write: Pinned,
     /// The metatable of a table in which a missing name is an error.
-    strict: Table,
+    strict: Pinned,
     /// What scripts are shown in its place.
-    opaque: Table,
-    stock_next: Function,
-    next: Function,
+    opaque: Pinned,
+    stock_next: Pinned,
+    next: Pinned,
 }
 
 impl StandIns {
-    pub(super) fn install(lua: &Lua) -> Result<()> {
+    pub(super) fn install(lua: &Stack) -> Result<()> {
+        let opaque = lua.create_table(0, 0)?;
         let stand_ins = Self {
-            contents: lua.create_table()?,
-            refuse_write: function(lua, |args| Err::<(), _>(args.error(READ_ONLY)))?,
-            strict: Library::new(lua)?.with("__index", refuse_read)?.into_table(),
-            opaque: lua.create_table()?,
-            stock_next: lua.globals().raw_get("next")?,
-            next: function(lua, next)?,
+            contents: lua.pin(lua.create_table(0, 0)?)?,
+            refuse_write: lua.pin(lua.create_function(|lua| Err(lua.error(READ_ONLY)))?)?,
+            strict: lua.pin(Library::new(lua)?.with("__index", refuse_read)?.table)?,
+            opaque: lua.pin(&opaque)?,
+            stock_next: lua.pin(lua.globals()?.get("next")?)?,
+            next: lua.pin(lua.create_function(next)?)?,
         };
-        stand_ins.point(lua, &stand_ins.opaque, &lua.create_table()?)?;
-        lua.set_app_data(stand_ins);
-        Ok(())
+        Session::of(lua).stand_ins.get_or_init(|| stand_ins);
+        point(lua, &opaque, &lua.create_table(0, 0)?)
     }
 
-    pub(super) fn of(lua: &Lua) -> AppDataRef<'_, Self> {
-        lua.app_data_ref().expect("an interpreter has its stand-ins from the start")
+    fn of(lua: &Stack) -> &Self {
+        Session::of(lua).stand_ins.get().expect("an interpreter has its stand-ins from the start")
     }
+}
 
-    /// Makes an empty table stand for `real`.
-    pub(super) fn point(&self, lua: &Lua, stand_in: &Table, real: &Table) -> Result<()> {
-        if self.behind(stand_in)?.as_ref() == Some(real) {
-            return Ok(());
-        }
-        let metatable = lua.create_table_from([("__index", real)])?;
-        metatable.raw_set("__newindex", &self.refuse_write)?;
-        self.contents.raw_set(stand_in, real)?;
-        stand_in.set_metatable(Some(metatable))
+/// Makes an empty table stand for `real`.
+pub(super) fn point(lua: &Stack, stand_in: &Table, real: &Table) -> Result<()> {
+    if behind(lua, stand_in)?.is_some_and(|current| current == *real) {
+        return Ok(());
     }
+    let (stand_ins, metatable) = (StandIns::of(lua), lua.create_table(0, 2)?);
+    metatable.set("__index", real)?;
+    metatable.set("__newindex", lua.pinned(&stand_ins.refuse_write)?)?;
+    lua.pinned(&stand_ins.contents)?.into_table()?.set(stand_in, real)?;
+    stand_in.set_metatable(Some(&metatable))
+}
 
-    pub(super) fn make_strict(&self, table: &Table) -> Result<()> {
-        table.set_metatable(Some(self.strict.clone()))
-    }
+pub(super) fn make_strict(lua: &Stack, table: &Table) -> Result<()> {
+    table.set_metatable(Some(&lua.pinned(&StandIns::of(lua).strict)?.into_table()?))
+}
 
-    fn behind(&self, table: &Table) -> Result<Option<Table>> {
-        if table.has_metatable() { self.contents.raw_get(table) } else { Ok(None) }
+/// What a table stands for, if it is a stand-in.
+#[inline]
+fn behind<'a>(lua: &'a Stack, table: &Table) -> Result<Option<Table<'a>>> {
+    if table.metatable()?.is_none() {
+        return Ok(None);
     }
+    Ok(lua.pinned(&StandIns::of(lua).contents)?.into_table()?.get(table)?.into_table().ok())
 }
 
 /// A new stand-in, which lasts as long as the interpreter.
-pub(super) fn stand_in(lua: &Lua, real: &Table) -> Result<Table> {
-    let stand_in = lua.create_table()?;
-    StandIns::of(lua).point(lua, &stand_in, real).map(|()| stand_in)
+pub(super) fn stand_in<'a>(lua: &'a Stack, real: &Table) -> Result<Table<'a>> {
+    let stand_in = lua.create_table(0, 0)?;
+    point(lua, &stand_in, real).map(|()| stand_in)
 }
 
 /// The table itself, or what it stands for.
-pub(super) fn readable(lua: &Lua, table: &Table) -> Result<Table> {
-    Ok(StandIns::of(lua).behind(table)?.unwrap_or_else(|| table.clone()))
+pub(super) fn readable<'a>(lua: &'a Stack, table: Table<'a>) -> Result<Table<'a>> {
+    Ok(behind(lua, &table)?.unwrap_or(table))
 }
 
 /// Adds the functions that know of stand-ins.
-pub(super) fn extend<'a>(lua: &Lua, globals: Library<'a>) -> Result<Library<'a>> {
-    Library::extending(lua, globals.get("table")?).with("insert", insert)?;
+pub(super) fn extend<'a>(lua: &Stack, globals: Library<'a>) -> Result<Library<'a>> {
+    globals.part("table")?.with("insert", insert)?;
     globals
-        .constant("next", &StandIns::of(lua).next)?
+        .constant("next", lua.pinned(&StandIns::of(lua).next)?)?
         .with("pairs", pairs)?
         .with("rawget", rawget)?
         .with("rawset", rawset)?
@@ -86,86 +89,93 @@ pub(super) fn extend<'a>(lua: &Lua, globals: Library<'a>) -> Result<Library<'a>>
         .with("setmetatable", setmetatable)
 }
 
-fn refuse_read(args: &Arguments) -> Result<()> {
-    let Ok(name) = args.string(2) else {
+fn refuse_read(lua: &Stack) -> Result<()> {
+    let Some(name) = lua.coerce_string(lua.arg(2))? else {
         let why = "Second argument to luaProtectedTableError must be a string or number";
-        return Err(args.error(why));
+        return Err(lua.error(why));
     };
     let prefix = b"Script attempted to access nonexistent global variable '";
-    Err(args.error([prefix, &name.as_bytes()[..], b"'"].concat()))
+    Err(lua.error([prefix, &name[..], b"'"].concat()))
 }
 
 /// The first argument, unless it is a stand-in.
-fn writable<'a>(args: &'a Arguments) -> Result<&'a Table> {
-    let table = args.table(1)?;
-    match StandIns::of(args.lua).behind(table)? {
-        Some(_) => Err(Raised::Message(READ_ONLY.into()).into()),
+fn writable(lua: &Stack) -> Result<Table<'_>> {
+    let table = lua.table_arg(1)?;
+    match behind(lua, &table)? {
+        Some(_) => Err(lua.throw(READ_ONLY)),
         None => Ok(table),
     }
 }
 
-fn next(args: &Arguments) -> Result<MultiValue> {
-    StandIns::of(args.lua).stock_next.call((readable(args.lua, args.table(1)?)?, args.get(2)))
+fn next(lua: &Stack) -> Result<()> {
+    let args = [Value::Table(readable(lua, lua.table_arg(1)?)?), lua.arg(2)];
+    lua.give_all(lua.call_for_all(&lua.pinned(&StandIns::of(lua).stock_next)?, &args, None)?)
 }
 
-fn pairs(args: &Arguments) -> Result<(Function, Table, Value)> {
-    let (stand_ins, table) = (StandIns::of(args.lua), args.table(1)?);
-    let is_stand_in = stand_ins.behind(table)?.is_some();
-    let next = if is_stand_in { &stand_ins.next } else { &stand_ins.stock_next };
-    Ok((next.clone(), table.clone(), Value::Nil))
+fn pairs(lua: &Stack) -> Result<()> {
+    let (stand_ins, table) = (StandIns::of(lua), lua.table_arg(1)?);
+    let is_stand_in = behind(lua, &table)?.is_some();
+    let next = lua.pinned(if is_stand_in { &stand_ins.next } else { &stand_ins.stock_next })?;
+    lua.give_all([next, Value::Table(table), Value::Nil])
 }
 
-fn rawget(args: &Arguments) -> Result<Value> {
-    readable(args.lua, args.table(1)?)?.raw_get(args.any(2)?)
+fn rawget(lua: &Stack) -> Result<()> {
+    lua.give(readable(lua, lua.table_arg(1)?)?.get(lua.any_arg(2)?)?)
 }
 
-fn rawset(args: &Arguments) -> Result<Table> {
-    let table = writable(args)?;
-    table.raw_set(args.any(2)?, args.any(3)?).map(|()| table.clone())
+fn rawset(lua: &Stack) -> Result<()> {
+    let table = writable(lua)?;
+    table.set(lua.any_arg(2)?, lua.any_arg(3)?)?;
+    lua.give(table)
 }
 
-fn getmetatable(args: &Arguments) -> Result<Value> {
-    let stand_ins = StandIns::of(args.lua);
-    let metatable = match args.any(1)? {
-        Value::Table(table) => match stand_ins.behind(table)? {
-            Some(real) => real.has_metatable().then(|| stand_ins.opaque.clone()),
-            None => table.metatable(),
+/// That of a userdata is never shown, or a script could give it a finalizer.
+fn getmetatable(lua: &Stack) -> Result<()> {
+    let metatable = match lua.any_arg(1)? {
+        Value::Table(table) => match behind(lua, &table)? {
+            Some(real) if real.metatable()?.is_none() => None,
+            Some(_) => Some(lua.pinned(&StandIns::of(lua).opaque)?.into_table()?),
+            None => table.metatable()?,
         },
-        Value::String(_) => args.lua.type_metatable::<mlua::LuaString>(),
+        Value::String(string) => string.metatable()?,
         _ => None,
     };
-    let Some(metatable) = metatable else { return Ok(Value::Nil) };
-    Ok(metatable.raw_get::<Option<Value>>("__metatable")?.unwrap_or(Value::Table(metatable)))
+    let Some(metatable) = metatable else { return lua.give(Value::Nil) };
+    match metatable.get("__metatable")? {
+        Value::Nil => lua.give(metatable),
+        shown => lua.give(shown),
+    }
 }
 
-fn setmetatable(args: &Arguments) -> Result<Table> {
-    let table = writable(args)?;
-    let metatable = match args.values.get(1) {
-        Some(Value::Nil) => None,
-        Some(Value::Table(metatable)) => Some(metatable.clone()),
-        _ => return Err(args.bad(2, "nil or table expected")),
+fn setmetatable(lua: &Stack) -> Result<()> {
+    let table = writable(lua)?;
+    let metatable = match lua.arg(2) {
+        Value::Nil if lua.arg_count() >= 2 => None,
+        Value::Table(metatable) => Some(metatable),
+        _ => return Err(lua.bad_arg(2, "nil or table expected")),
     };
-    if let Some(old) = table.metatable()
-        && !old.raw_get::<Value>("__metatable")?.is_nil()
+    if let Some(old) = table.metatable()?
+        && !old.get("__metatable")?.is_nil()
     {
-        return Err(args.error("cannot change a protected metatable"));
+        return Err(lua.error("cannot change a protected metatable"));
     }
-    table.set_metatable(metatable).map(|()| table.clone())
+    table.set_metatable(metatable.as_ref())?;
+    lua.give(table)
 }
 
 /// `table.insert`. The rest of that library does nothing to an empty table.
-fn insert(args: &Arguments) -> Result<()> {
-    let table = writable(args)?;
-    let end = table.raw_len() as i64 + 1;
-    let position = match args.len() {
+fn insert(lua: &Stack) -> Result<()> {
+    let table = writable(lua)?;
+    let end = table.len() as i64 + 1;
+    let position = match lua.arg_count() {
         2 => end,
-        3 => args.int(2)?.into(),
-        _ => return Err(args.error("wrong number of arguments to 'insert'")),
+        3 => lua.int_arg(2)?.into(),
+        _ => return Err(lua.error("wrong number of arguments to 'insert'")),
     };
-    let mut pace = Pace::new(args.lua);
+    let mut pace = Pace::new(lua);
     for from in (position..end).rev() {
         pace.step()?;
-        table.raw_set(from + 1, table.raw_get::<Value>(from)?)?;
+        table.set(from + 1, table.get(from)?)?;
     }
-    table.raw_set(position, args.get(args.len()))
+    table.set(position, lua.arg(lua.arg_count()))
 }

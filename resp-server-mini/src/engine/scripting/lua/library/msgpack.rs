@@ -1,12 +1,9 @@
 //! `cmsgpack`: MessagePack, without its binary and extension types.
 
-use mlua::{Lua, LuaString, MultiValue, Result, Table, Value};
-
-use crate::engine::scripting::lua::native::{
-    Arguments, Library, append, each_pair, number, truncate,
-};
+use crate::engine::scripting::lua::native::{Indexes, Library, append, count_fields, truncate};
 use crate::engine::scripting::lua::session::Pace;
 use crate::engine::scripting::lua::{MAX_DEPTH, MAX_VALUES};
+use crate::structures::lua::{Result, Stack, Table, Value};
 
 /// Tables nested deeper are packed as nil, which is how a cycle ends.
 const MAX_PACKED_DEPTH: usize = 16;
@@ -27,28 +24,28 @@ const SHORT_MAP: u8 = 0x80;
 const SHORT_ARRAY: u8 = 0x90;
 const SHORT_STRING: u8 = 0xa0;
 
-pub(super) fn library(lua: &Lua) -> Result<Table> {
+pub(super) fn library(lua: &Stack) -> Result<Table<'_>> {
     Ok(Library::new(lua)?
         .constant("_NAME", "cmsgpack")?
         .constant("_VERSION", "lua-cmsgpack 0.4.0")?
         .with("pack", pack)?
-        .with("unpack", |args| unpack(args, 0, 0))?
-        .with("unpack_one", |args| unpack(args, 1, offset(args, 2)?))?
-        .with("unpack_limit", |args| unpack(args, args.int(2)?, offset(args, 3)?))?
-        .into_table())
+        .with("unpack", |lua| unpack(lua, 0, 0))?
+        .with("unpack_one", |lua| unpack(lua, 1, offset(lua, 2)?))?
+        .with("unpack_limit", |lua| unpack(lua, lua.int_arg(2)?, offset(lua, 3)?))?
+        .table)
 }
 
-fn offset(args: &Arguments, position: usize) -> Result<i32> {
-    Ok(args.optional(position, Arguments::int)?.unwrap_or(0))
+fn offset(lua: &Stack, position: usize) -> Result<i32> {
+    Ok(lua.optional_arg(position, Stack::int_arg)?.unwrap_or(0))
 }
 
-fn pack(args: &Arguments) -> Result<LuaString> {
-    if args.len() == 0 {
-        return Err(args.bad(0, "MessagePack pack needs input."));
+fn pack(lua: &Stack) -> Result<()> {
+    if lua.arg_count() == 0 {
+        return Err(lua.bad_arg(0, "MessagePack pack needs input."));
     }
-    let mut packer = Packer { bytes: Vec::new(), pace: Pace::new(args.lua) };
-    args.values.iter().try_for_each(|value| packer.value(value, 0))?;
-    args.lua.create_string(packer.bytes)
+    let mut packer = Packer { bytes: Vec::new(), pace: Pace::new(lua) };
+    lua.args().try_for_each(|value| packer.value(&value, 0))?;
+    lua.give_string(packer.bytes)
 }
 
 struct Packer<'a> {
@@ -80,15 +77,14 @@ impl Packer<'_> {
 
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         self.pace.step()?;
-        match (value, number(value)) {
-            (_, Some(number)) => self.number(number),
-            (Value::Boolean(truth), _) => self.put(if *truth { TRUE } else { FALSE }, 0, 0),
-            (Value::String(string), _) => {
-                let string = string.as_bytes();
+        match value {
+            Value::Number(number) => self.number(*number),
+            Value::Boolean(truth) => self.put(if *truth { TRUE } else { FALSE }, 0, 0),
+            Value::String(string) => {
                 self.count(string.len() as u64, SHORT_STRING, 32, (STRING_8, 1))?;
-                append(&mut self.bytes, &string)
+                append(&mut self.bytes, string)
             }
-            (Value::Table(table), _) if depth < MAX_PACKED_DEPTH => self.table(table, depth + 1),
+            Value::Table(table) if depth < MAX_PACKED_DEPTH => self.table(table, depth + 1),
             _ => self.put(NIL, 0, 0),
         }
     }
@@ -108,13 +104,13 @@ impl Packer<'_> {
     }
 
     fn table(&mut self, table: &Table, depth: usize) -> Result<()> {
-        let keys = super::Keys::of(table, &mut self.pace)?;
-        if keys.largest_index == Some(keys.count) {
+        if let Some(keys) = Indexes::of(table, &mut self.pace)?.filter(|it| it.count == it.largest)
+        {
             self.count(keys.count, SHORT_ARRAY, 16, (ARRAY_16, 2))?;
-            return (1..=keys.count).try_for_each(|at| self.value(&table.raw_get(at)?, depth));
+            return (1..=keys.count).try_for_each(|at| self.value(&table.get(at as f64)?, depth));
         }
-        self.count(keys.count, SHORT_MAP, 16, (MAP_16, 2))?;
-        each_pair(table, |key, value| {
+        self.count(count_fields(table)? as u64, SHORT_MAP, 16, (MAP_16, 2))?;
+        table.for_each(|key, value| {
             self.value(&key, depth)?;
             self.value(&value, depth)
         })
@@ -122,34 +118,35 @@ impl Packer<'_> {
 }
 
 /// With a limit or an offset, the first result is the offset to go on from, or -1 at the end.
-fn unpack(args: &Arguments, limit: i32, offset: i32) -> Result<MultiValue> {
-    let input = args.string(1)?.as_bytes();
+fn unpack(lua: &Stack, limit: i32, offset: i32) -> Result<()> {
+    let input = lua.string_arg(1)?;
     let (len, takes_all) = (input.len(), limit == 0 && offset == 0);
     let (Ok(limit), Ok(start)) = (usize::try_from(limit), usize::try_from(offset)) else {
         // Redis names the length as the limit.
         let request = format!("offset of {offset} and limit of {len}");
-        return Err(args.error(format!("Invalid request to unpack with {request}.")));
+        return Err(lua.error(format!("Invalid request to unpack with {request}.")));
     };
     let Some(rest) = input.get(start..) else {
-        return Err(args.error(format!("Start offset {offset} greater than input length {len}.")));
+        return Err(lua.error(format!("Start offset {offset} greater than input length {len}.")));
     };
-    let mut unpacker = Unpacker { args, rest, pace: Pace::new(args.lua) };
-    let mut values = MultiValue::new();
+    let mut unpacker = Unpacker { lua, rest, pace: Pace::new(lua) };
+    let mut values = Vec::new();
     while !unpacker.rest.is_empty() && (takes_all || values.len() < limit) {
         if values.len() == MAX_VALUES {
-            return Err(args.error("too many values at once; use unpack_one or unpack_limit"));
+            let why = "too many return values at once; use unpack_one or unpack_limit instead.";
+            return Err(lua.error(format!("stack overflow ({why})")));
         }
-        values.push_back(unpacker.value(0)?);
+        values.push(unpacker.value(0)?);
     }
     if !takes_all {
         let left = unpacker.rest.len();
-        values.push_front(Value::Number(if left == 0 { -1.0 } else { (len - left) as f64 }));
+        lua.give(if left == 0 { -1.0 } else { (len - left) as f64 })?;
     }
-    Ok(values)
+    lua.give_all(values)
 }
 
 struct Unpacker<'a> {
-    args: &'a Arguments<'a>,
+    lua: &'a Stack,
     rest: &'a [u8],
     pace: Pace<'a>,
 }
@@ -157,14 +154,14 @@ struct Unpacker<'a> {
 impl<'a> Unpacker<'a> {
     fn take(&mut self, len: u64) -> Result<&'a [u8]> {
         let taken = usize::try_from(len).ok().and_then(|len| self.rest.split_off(..len));
-        taken.ok_or_else(|| self.args.error("Missing bytes in input."))
+        taken.ok_or_else(|| self.lua.error("Missing bytes in input."))
     }
 
     fn unsigned(&mut self, width: u64) -> Result<u64> {
         Ok(self.take(width)?.iter().fold(0, |high, &byte| high << 8 | u64::from(byte)))
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value> {
+    fn value(&mut self, depth: usize) -> Result<Value<'a>> {
         self.pace.step()?;
         let tag = self.unsigned(1)? as u8;
         let number = match tag {
@@ -186,29 +183,29 @@ impl<'a> Unpacker<'a> {
     }
 
     /// A string, an array or a map.
-    fn counted(&mut self, tag: u8, depth: usize) -> Result<Value> {
+    fn counted(&mut self, tag: u8, depth: usize) -> Result<Value<'a>> {
         let (kind, count) = match tag {
             SHORT_MAP..SHORT_STRING => (tag & 0xf0, u64::from(tag & 0xf)),
             SHORT_STRING..NIL => (SHORT_STRING, u64::from(tag - SHORT_STRING)),
             STRING_8..ARRAY_16 => (SHORT_STRING, self.unsigned(1 << (tag - STRING_8))?),
             ARRAY_16..MAP_16 => (SHORT_ARRAY, self.unsigned(2 << (tag - ARRAY_16))?),
             MAP_16..0xe0 => (SHORT_MAP, self.unsigned(2 << (tag - MAP_16))?),
-            _ => return Err(self.args.error("Bad data format in input.")),
+            _ => return Err(self.lua.error("Bad data format in input.")),
         };
         if kind == SHORT_STRING {
-            return self.args.lua.create_string(self.take(count)?).map(Value::String);
+            return self.lua.create_string(self.take(count)?).map(Value::String);
         }
         if depth == MAX_DEPTH {
-            return Err(self.args.error(format!("Input nests more than {MAX_DEPTH} deep.")));
+            return Err(self.lua.error(format!("Input nests more than {MAX_DEPTH} deep.")));
         }
-        let table = self.args.lua.create_table()?;
+        let table = self.lua.create_table(0, 0)?;
         for index in 1..=count {
             let key = if kind == SHORT_MAP {
                 self.value(depth + 1)?
             } else {
                 Value::Number(index as f64)
             };
-            table.raw_set(key, self.value(depth + 1)?)?;
+            table.set(key, self.value(depth + 1)?)?;
         }
         Ok(Value::Table(table))
     }

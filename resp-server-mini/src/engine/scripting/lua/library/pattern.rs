@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use mlua::{Result, Value};
-
-use crate::engine::scripting::lua::native::{Arguments, until_nul};
+use crate::engine::scripting::lua::native::until_nul;
 use crate::engine::scripting::lua::session::Pace;
+use crate::structures::lua::{Result, Stack, Value};
 
 /// As in Lua.
 const MAX_CAPTURES: usize = 32;
@@ -43,7 +42,7 @@ struct Capture {
 }
 
 pub(super) struct Matcher<'a> {
-    args: &'a Arguments<'a>,
+    lua: &'a Stack,
     subject: &'a [u8],
     pattern: &'a [u8],
     is_anchored: bool,
@@ -57,9 +56,9 @@ pub(super) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     /// A leading `^` is a character like any other until [`Self::with_anchor`].
-    pub(super) fn new(args: &'a Arguments, subject: &'a [u8], pattern: &'a [u8]) -> Self {
+    pub(super) fn new(lua: &'a Stack, subject: &'a [u8], pattern: &'a [u8]) -> Self {
         Self {
-            args,
+            lua,
             subject,
             pattern: until_nul(pattern),
             is_anchored: false,
@@ -67,7 +66,7 @@ impl<'a> Matcher<'a> {
             state: State::default(),
             captures: Default::default(),
             choices: Vec::new(),
-            pace: Pace::new(args.lua),
+            pace: Pace::new(lua),
         }
     }
 
@@ -97,15 +96,15 @@ impl<'a> Matcher<'a> {
     }
 
     /// A capture of the last match, counting from 0. With no captures, the first is all of it.
-    pub(super) fn capture(&self, index: usize) -> Result<Value> {
+    pub(super) fn capture(&self, index: usize) -> Result<Value<'a>> {
         let range = match self.captures[index] {
             _ if index == 0 && self.state.captures == 0 => self.start..self.state.at,
-            _ if index >= self.state.captures => Err(self.args.error("invalid capture index"))?,
-            _ if self.state.open >> index & 1 == 1 => Err(self.args.error("unfinished capture"))?,
+            _ if index >= self.state.captures => Err(self.lua.error("invalid capture index"))?,
+            _ if self.state.open >> index & 1 == 1 => Err(self.lua.error("unfinished capture"))?,
             Capture { start, end: Some(end) } => start..end,
             Capture { start, end: None } => return Ok(Value::Number(start as f64 + 1.0)),
         };
-        self.args.lua.create_string(&self.subject[range]).map(Value::String)
+        self.lua.create_string(&self.subject[range]).map(Value::String)
     }
 
     fn matches_at(&mut self, start: usize) -> Result<bool> {
@@ -149,14 +148,14 @@ impl<'a> Matcher<'a> {
             [b')', ..] => (1, self.close_capture().map(|()| Some(0))?),
             [b'$'] => (1, rest.is_empty().then_some(0)),
             [b'%', b'b', open, close, ..] => (4, self.balanced(open, close)?),
-            [b'%', b'b', ..] => return Err(self.args.error("unbalanced pattern")),
+            [b'%', b'b', ..] => return Err(self.lua.error("unbalanced pattern")),
             [b'%', b'f', b'[', ..] => {
                 let set = &pattern[2..2 + self.class_len(&pattern[2..])?];
                 let before = self.subject[..self.state.at].last();
                 let has = |byte: Option<&u8>| class_has(set, byte.copied().unwrap_or(0));
                 (2 + set.len(), (!has(before) && has(rest.first())).then_some(0))
             }
-            [b'%', b'f', ..] => return Err(self.args.error("missing '[' after '%f' in pattern")),
+            [b'%', b'f', ..] => return Err(self.lua.error("missing '[' after '%f' in pattern")),
             [b'%', digit @ b'0'..=b'9', ..] => {
                 let earlier = self.earlier(digit)?.filter(|earlier| rest.starts_with(earlier));
                 (2, earlier.map(<[u8]>::len))
@@ -191,7 +190,7 @@ impl<'a> Matcher<'a> {
             self.choices.push(Choice::Shorter { state, least });
         }
         if self.choices.len() > MAX_CHOICES {
-            return Err(self.args.error("pattern too complex"));
+            return Err(self.lua.error("pattern too complex"));
         }
         Ok(state.at >= least)
     }
@@ -203,7 +202,7 @@ impl<'a> Matcher<'a> {
     /// The length of the class that `pattern` starts with.
     fn class_len(&self, pattern: &[u8]) -> Result<usize> {
         let mut len = match pattern {
-            [b'%'] => return Err(self.args.error("malformed pattern (ends with '%')")),
+            [b'%'] => return Err(self.lua.error("malformed pattern (ends with '%')")),
             [b'%', ..] => return Ok(2),
             [b'[', b'^', ..] => 2,
             [b'[', ..] => 1,
@@ -216,13 +215,13 @@ impl<'a> Matcher<'a> {
                 return Ok(len + 1);
             }
         }
-        Err(self.args.error("malformed pattern (missing ']')"))
+        Err(self.lua.error("malformed pattern (missing ']')"))
     }
 
     fn open_capture(&mut self, has_text: bool) -> Result<()> {
         let State { at, captures: index, .. } = self.state;
         let capture = self.captures.get_mut(index);
-        *capture.ok_or_else(|| self.args.error("too many captures"))? =
+        *capture.ok_or_else(|| self.lua.error("too many captures"))? =
             Capture { start: at, end: None };
         self.state.open |= u32::from(has_text) << index;
         self.state.captures += 1;
@@ -231,7 +230,7 @@ impl<'a> Matcher<'a> {
 
     fn close_capture(&mut self) -> Result<()> {
         let innermost = self.state.open.checked_ilog2();
-        let index = innermost.ok_or_else(|| self.args.error("invalid pattern capture"))?;
+        let index = innermost.ok_or_else(|| self.lua.error("invalid pattern capture"))?;
         self.state.open ^= 1 << index;
         self.captures[index as usize].end = Some(self.state.at);
         Ok(())
@@ -241,7 +240,7 @@ impl<'a> Matcher<'a> {
     fn earlier(&self, digit: u8) -> Result<Option<&'a [u8]>> {
         let index = usize::from(digit.wrapping_sub(b'1'));
         if index >= self.state.captures || self.state.open >> index & 1 == 1 {
-            return Err(self.args.error("invalid capture index"));
+            return Err(self.lua.error("invalid capture index"));
         }
         let Capture { start, end } = self.captures[index];
         Ok(end.map(|end| &self.subject[start..end]))

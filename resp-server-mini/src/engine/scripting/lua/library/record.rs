@@ -1,15 +1,14 @@
 //! `struct`: binary records, laid out by a format string as on a 64-bit little-endian machine.
 
-use mlua::{Lua, LuaString, MultiValue, Result, Table, Value};
-
 use crate::engine::scripting::lua::MAX_VALUES;
-use crate::engine::scripting::lua::native::{Arguments, Library, append, truncate, until_nul};
+use crate::engine::scripting::lua::native::{Library, append, truncate, until_nul};
+use crate::structures::lua::{Result, Stack, Table, Value};
 
 const MAX_INTEGER_SIZE: usize = 32;
 
-pub(super) fn library(lua: &Lua) -> Result<Table> {
+pub(super) fn library(lua: &Stack) -> Result<Table<'_>> {
     let library = Library::new(lua)?.with("pack", pack)?.with("unpack", unpack)?;
-    Ok(library.with("size", size)?.into_table())
+    Ok(library.with("size", size)?.table)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,15 +31,15 @@ struct Field {
 }
 
 struct Format<'a> {
-    args: &'a Arguments<'a>,
+    lua: &'a Stack,
     rest: &'a [u8],
     is_big_endian: bool,
     alignment: usize,
 }
 
 impl<'a> Format<'a> {
-    fn new(args: &'a Arguments, text: &'a [u8]) -> Self {
-        Self { args, rest: until_nul(text), is_big_endian: false, alignment: 1 }
+    fn new(lua: &'a Stack, text: &'a [u8]) -> Self {
+        Self { lua, rest: until_nul(text), is_big_endian: false, alignment: 1 }
     }
 
     /// The next field, in a record that has `offset` bytes so far.
@@ -75,9 +74,11 @@ impl<'a> Format<'a> {
             b'<' | b'>' => self.is_big_endian = option == b'>',
             b'!' => match self.count(8)? {
                 alignment if alignment.is_power_of_two() => self.alignment = alignment,
-                other => Err(self.args.error(format!("alignment {other} is not a power of 2")))?,
+                other => Err(self.lua.error(format!("alignment {other} is not a power of 2")))?,
             },
-            _ => Err(self.args.bad(1, &format!("invalid format option '{}'", char::from(option))))?,
+            _ => Err(self
+                .lua
+                .bad_arg(1, &format!("invalid format option '{}'", char::from(option))))?,
         }
         Ok(())
     }
@@ -89,7 +90,7 @@ impl<'a> Format<'a> {
         match digits.parse::<i32>() {
             _ if len == 0 => Ok(default),
             Ok(count) => Ok(count as usize),
-            Err(_) => Err(self.args.error("integral size overflow")),
+            Err(_) => Err(self.lua.error("integral size overflow")),
         }
     }
 
@@ -97,7 +98,7 @@ impl<'a> Format<'a> {
         let size = self.count(4)?;
         if size > MAX_INTEGER_SIZE {
             let why = format!("integral size {size} is larger than limit of {MAX_INTEGER_SIZE}");
-            return Err(self.args.error(why));
+            return Err(self.lua.error(why));
         }
         Ok(size)
     }
@@ -143,75 +144,81 @@ fn unsigned(number: f64) -> u64 {
     }
 }
 
-fn pack(args: &Arguments) -> Result<LuaString> {
-    let text = args.string(1)?.as_bytes();
+fn pack(lua: &Stack) -> Result<()> {
+    let text = lua.string_arg(1)?;
     // Redis reports the first missing value as nil.
-    let mut args = Arguments { lua: args.lua, values: args.values.clone() };
-    args.values.push_back(Value::Nil);
-    let (mut format, mut record, mut position) = (Format::new(&args, &text), Vec::new(), 1);
+    let require = |position, expected| match position > lua.arg_count() {
+        true => Err(lua.bad_arg(position, &format!("{expected} expected, got nil"))),
+        false => Ok(position),
+    };
+    let (mut format, mut record, mut position) = (Format::new(lua, &text), Vec::new(), 1);
     while let Some(field) = format.next(record.len())? {
         record.resize(record.len() + field.gap, 0);
         position += usize::from(field.kind != Kind::Padding);
         match field.kind {
             Kind::Padding => append(&mut record, &[0])?,
             Kind::Characters | Kind::Terminated => {
-                let string = args.string(position)?.as_bytes();
+                let string = lua.string_arg(require(position, "string")?)?;
                 let wanted =
                     if field.size == 0 { Some(&*string) } else { string.get(..field.size) };
-                let too_short = || args.bad(position + 1, "string too short");
+                let too_short = || lua.bad_arg(position + 1, "string too short");
                 append(&mut record, wanted.ok_or_else(too_short)?)?;
                 record.extend((field.kind == Kind::Terminated).then_some(0));
             }
-            _ => format.write_number(&field, args.number(position)?, &mut record)?,
+            _ => format.write_number(
+                &field,
+                lua.number_arg(require(position, "number")?)?,
+                &mut record,
+            )?,
         }
     }
-    args.lua.create_string(record)
+    lua.give_string(record)
 }
 
 /// The last result is the position behind the record.
-fn unpack(args: &Arguments) -> Result<MultiValue> {
-    let (text, data) = (args.string(1)?.as_bytes(), args.string(2)?.as_bytes());
-    let mut offset = match args.optional(3, Arguments::integer)?.unwrap_or(1) {
-        0 => return Err(args.bad(3, "offset must be 1 or greater")),
+fn unpack(lua: &Stack) -> Result<()> {
+    let (text, data) = (lua.string_arg(1)?, lua.string_arg(2)?);
+    let mut offset = match lua.optional_arg(3, Stack::integer_arg)?.unwrap_or(1) {
+        0 => return Err(lua.bad_arg(3, "offset must be 1 or greater")),
         position => position as usize - 1,
     };
-    let (mut format, mut values) = (Format::new(args, &text), MultiValue::new());
-    let too_short = || args.bad(2, "data string too short");
+    let (mut format, mut values) = (Format::new(lua, &text), Vec::new());
+    let too_short = || lua.bad_arg(2, "data string too short");
     while let Some(Field { kind, mut size, gap }) = format.next(offset)? {
         offset = offset.saturating_add(gap);
         let rest = data.get(offset..).ok_or_else(too_short)?;
         if kind == Kind::Terminated {
             size = until_nul(rest).len();
-            rest.get(size).ok_or_else(|| args.error("unfinished string in data"))?;
+            rest.get(size).ok_or_else(|| lua.error("unfinished string in data"))?;
         } else if kind == Kind::Characters && size == 0 {
-            let previous = args.lua.coerce_number(values.pop_back().unwrap_or_default())?;
-            let previous = previous.ok_or_else(|| args.error("format 'c0' needs a previous size"));
+            let previous = values.pop().and_then(|value| lua.coerce_number(&value));
+            let previous = previous.ok_or_else(|| lua.error("format 'c0' needs a previous size"));
             size = unsigned(previous?) as usize;
         }
         let bytes = rest.get(..size).ok_or_else(too_short)?;
         offset += size + usize::from(kind == Kind::Terminated);
         if values.len() == MAX_VALUES {
-            return Err(args.error("too many results"));
+            return Err(lua.error("stack overflow (too many results)"));
         }
-        values.push_back(match kind {
+        values.push(match kind {
             Kind::Padding => continue,
-            Kind::Characters | Kind::Terminated => Value::String(args.lua.create_string(bytes)?),
+            Kind::Characters | Kind::Terminated => Value::String(lua.create_string(bytes)?),
             _ => Value::Number(format.read_number(kind, bytes)),
         });
     }
-    values.push_back(Value::Number(offset as f64 + 1.0));
-    Ok(values)
+    values.push(Value::Number(offset as f64 + 1.0));
+    lua.give_all(values)
 }
 
-fn size(args: &Arguments) -> Result<usize> {
-    let text = args.string(1)?.as_bytes();
-    let (mut format, mut total) = (Format::new(args, &text), 0_usize);
+fn size(lua: &Stack) -> Result<()> {
+    let text = lua.string_arg(1)?;
+    let (mut format, mut total) = (Format::new(lua, &text), 0_usize);
     while let Some(Field { kind, size, gap }) = format.next(total)? {
         total = match (kind, size) {
-            (Kind::Terminated, _) => return Err(args.bad(1, "option 's' has no fixed size")),
-            (Kind::Characters, 0) => return Err(args.bad(1, "option 'c0' has no fixed size")),
+            (Kind::Terminated, _) => return Err(lua.bad_arg(1, "option 's' has no fixed size")),
+            (Kind::Characters, 0) => return Err(lua.bad_arg(1, "option 'c0' has no fixed size")),
             _ => total.saturating_add(gap + size),
         };
     }
-    Ok(total)
+    lua.give(total)
 }

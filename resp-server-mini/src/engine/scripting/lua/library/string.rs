@@ -3,49 +3,46 @@
 use std::ops::Range;
 
 use memchr::memmem;
-use mlua::{Function, IntoLuaMulti, Lua, LuaString, MultiValue, Result, Table, Value};
+use smallvec::SmallVec;
 
 use super::pattern::Matcher;
-use crate::engine::scripting::lua::errors::GLUE;
-use crate::engine::scripting::lua::native::{
-    Arguments, Library, append, check_len, function, type_name, until_nul,
-};
-use crate::engine::scripting::lua::protected::call_back;
-use crate::engine::scripting::lua::sandbox::{Binder, compile};
+use crate::engine::scripting::lua::errors::{GLUE, locate};
+use crate::engine::scripting::lua::native::{Library, append, check_len, until_nul};
 use crate::engine::scripting::lua::session::supervise;
+use crate::structures::lua::{LuaString, Result, Stack, Value};
+
+type Captures<'a> = SmallVec<[Value<'a>; 4]>;
 
 /// Indexing may run a script's function, so it is called as one.
 const INDEX: &str = "local table, key = ... return table[key]";
 
-pub(super) fn extend<'a>(lua: &Lua, string: Library<'a>) -> Result<Library<'a>> {
-    let (binder, step) = (Binder::new(lua)?, function(lua, next_match)?);
-    let gmatch = function(lua, move |args| gmatch(args, &binder, &step))?;
-    let index = Value::Function(compile(lua, INDEX.as_bytes(), GLUE)?);
+pub(super) fn extend<'a>(lua: &Stack, string: Library<'a>) -> Result<Library<'a>> {
+    let gmatch = lua.create_function(gmatch)?;
     string
         .with("rep", repeat)?
         .with("find", find)?
         .with("match", first_match)?
-        .with("gsub", move |args| gsub(args, &index))?
+        .with_closure("gsub", gsub, lua.compile(INDEX.as_bytes(), GLUE.as_bytes())?)?
         .constant("gfind", &gmatch)?
         .constant("gmatch", gmatch)
 }
 
 /// Lua's own copies a byte at a time, and counts to the end even for an empty string.
-fn repeat(args: &Arguments) -> Result<LuaString> {
-    let (text, count) = (args.string(1)?.as_bytes(), args.int(2)?.max(0) as usize);
+fn repeat(lua: &Stack) -> Result<()> {
+    let (text, count) = (lua.string_arg(1)?, lua.int_arg(2)?.max(0) as usize);
     check_len(text.len().saturating_mul(count))?;
-    supervise(args.lua)?;
-    args.lua.create_string(text.repeat(count))
+    supervise(lua)?;
+    lua.give_string(text.repeat(count))
 }
 
 /// The offset that the third argument names. A negative one counts from the end.
-fn start(args: &Arguments, len: usize) -> Result<usize> {
-    let (position, len) = (args.optional(3, Arguments::integer)?.unwrap_or(1), len as i64);
+fn start(lua: &Stack, len: usize) -> Result<usize> {
+    let (position, len) = (lua.optional_arg(3, Stack::integer_arg)?.unwrap_or(1), len as i64);
     Ok(if position < 0 { len + position } else { position - 1 }.clamp(0, len) as usize)
 }
 
 /// The captures of the last match, or all of it if the pattern has none.
-fn captures_or_whole(matcher: &Matcher) -> Result<MultiValue> {
+fn captures_or_whole<'a>(matcher: &Matcher<'a>) -> Result<Captures<'a>> {
     (0..matcher.capture_count().max(1)).map(|index| matcher.capture(index)).collect()
 }
 
@@ -54,66 +51,72 @@ fn behind(found: &Range<usize>) -> usize {
     found.end + usize::from(found.is_empty())
 }
 
-fn find(args: &Arguments) -> Result<MultiValue> {
-    let (subject, pattern) = (args.string(1)?.as_bytes(), args.string(2)?.as_bytes());
-    let from = start(args, subject.len())?;
-    let is_plain = !matches!(args.get(4), Value::Nil | Value::Boolean(false))
+fn find(lua: &Stack) -> Result<()> {
+    let (subject, pattern) = (lua.string_arg(1)?, lua.string_arg(2)?);
+    let from = start(lua, subject.len())?;
+    let is_plain = lua.arg(4).is_true()
         || !until_nul(&pattern).iter().any(|byte| b"^$*+?.([%-".contains(byte));
-    let mut matcher = Matcher::new(args, &subject, &pattern).with_anchor();
+    let mut matcher = Matcher::new(lua, &subject, &pattern).with_anchor();
     let found = if is_plain {
         memmem::find(&subject[from..], &pattern).map(|at| from + at..from + at + pattern.len())
     } else {
         matcher.find(from)?
     };
-    let Some(found) = found else { return Value::Nil.into_lua_multi(args.lua) };
-    let captures = (0..matcher.capture_count()).map(|index| matcher.capture(index));
-    (found.start + 1, found.end, captures.collect::<Result<MultiValue>>()?).into_lua_multi(args.lua)
+    let Some(found) = found else { return lua.give(Value::Nil) };
+    lua.give_all([found.start + 1, found.end])?;
+    (0..matcher.capture_count()).try_for_each(|index| lua.give(matcher.capture(index)?))
 }
 
-fn first_match(args: &Arguments) -> Result<MultiValue> {
-    let (subject, pattern) = (args.string(1)?.as_bytes(), args.string(2)?.as_bytes());
-    let mut matcher = Matcher::new(args, &subject, &pattern).with_anchor();
-    match matcher.find(start(args, subject.len())?)? {
-        Some(_) => captures_or_whole(&matcher),
-        None => Value::Nil.into_lua_multi(args.lua),
+fn first_match(lua: &Stack) -> Result<()> {
+    let (subject, pattern) = (lua.string_arg(1)?, lua.string_arg(2)?);
+    let mut matcher = Matcher::new(lua, &subject, &pattern).with_anchor();
+    match matcher.find(start(lua, subject.len())?)? {
+        Some(_) => lua.give_all(captures_or_whole(&matcher)?),
+        None => lua.give(Value::Nil),
     }
 }
 
-/// The iterator keeps its state in Lua, where it counts as the script's memory and needs no handle.
-fn gmatch(args: &Arguments, binder: &Binder, step: &Function) -> Result<Function> {
-    let search = args.lua.create_sequence_from([args.string(1)?, args.string(2)?])?;
-    binder.bind(step, &search, &args.lua.create_sequence_from([0])?)
+/// The iterator keeps its state in a table: the subject, the pattern, and where it goes on.
+fn gmatch(lua: &Stack) -> Result<()> {
+    let search = lua.create_table(3, 0)?;
+    search.set(1, lua.string_arg(1)?)?;
+    search.set(2, lua.string_arg(2)?)?;
+    lua.give(lua.create_closure(next_match, search)?)
 }
 
-fn next_match(args: &Arguments) -> Result<MultiValue> {
-    let (search, cursor) = (args.table(1)?, args.table(2)?);
-    let string = |index| search.raw_get(index).map(|string: LuaString| string.as_bytes());
-    let (subject, pattern) = (string(1)?, string(2)?);
-    let mut matcher = Matcher::new(args, &subject, &pattern);
-    let Some(found) = matcher.find(cursor.raw_get(1)?)? else { return Ok(MultiValue::new()) };
-    cursor.raw_set(1, behind(&found))?;
-    captures_or_whole(&matcher)
+fn next_match(lua: &Stack) -> Result<()> {
+    let search = lua.context()?.into_table()?;
+    let (Value::String(subject), Value::String(pattern)) = (search.get(1)?, search.get(2)?) else {
+        return Ok(());
+    };
+    let from = search.get(3)?.as_number().unwrap_or(0.0) as usize;
+    let mut matcher = Matcher::new(lua, &subject, &pattern);
+    let Some(found) = matcher.find(from)? else { return Ok(()) };
+    search.set(3, behind(&found))?;
+    lua.give_all(captures_or_whole(&matcher)?)
 }
 
 enum Replacement<'a> {
-    Template(mlua::BorrowedBytes),
-    Table(&'a Table),
-    Function(&'a Value),
+    Template(LuaString<'a>),
+    Table(Value<'a>),
+    Function(Value<'a>),
 }
 
-fn gsub(args: &Arguments, index: &Value) -> Result<(LuaString, i32)> {
-    let (subject, pattern) = (args.string(1)?.as_bytes(), args.string(2)?.as_bytes());
-    let most = args.optional(4, Arguments::int)?.unwrap_or(i32::MAX);
-    let replacement = match args.get(3) {
-        Value::Table(table) => Replacement::Table(table),
+fn gsub(lua: &Stack) -> Result<()> {
+    let (subject, pattern) = (lua.string_arg(1)?, lua.string_arg(2)?);
+    let most = lua.optional_arg(4, Stack::int_arg)?.unwrap_or(i32::MAX);
+    let replacement = match lua.arg(3) {
+        table @ Value::Table(_) => Replacement::Table(table),
         function @ Value::Function(_) => Replacement::Function(function),
         _ => {
             let template =
-                args.string(3).map_err(|_| args.bad(3, "string/function/table expected"));
-            Replacement::Template(template?.as_bytes())
+                lua.string_arg(3).map_err(|_| lua.bad_arg(3, "string/function/table expected"));
+            Replacement::Template(template?)
         }
     };
-    let mut matcher = Matcher::new(args, &subject, &pattern).with_anchor();
+    let is_template = matches!(replacement, Replacement::Template(_));
+    let handler = (!is_template).then(|| lua.create_function(locate)).transpose()?;
+    let mut matcher = Matcher::new(lua, &subject, &pattern).with_anchor();
     let most = if matcher.is_anchored() { most.min(1) } else { most };
     let (mut text, mut count, mut copied, mut from) = (Vec::new(), 0, 0, 0);
     while count < most
@@ -123,34 +126,38 @@ fn gsub(args: &Arguments, index: &Value) -> Result<(LuaString, i32)> {
         (count, copied, from) = (count + 1, found.end, behind(&found));
         let value = match &replacement {
             Replacement::Template(template) => {
-                expand(args, template, &matcher, &subject[found], &mut text)?;
+                expand(lua, template, &matcher, &subject[found], &mut text)?;
                 continue;
             }
-            Replacement::Table(table) => call_back(args.lua, index, (*table, matcher.capture(0)?))?,
+            Replacement::Table(table) => {
+                let args = [table.clone(), matcher.capture(0)?];
+                lua.call_handled(&lua.context()?, &args, handler.as_ref())?
+            }
             Replacement::Function(callee) => {
-                call_back(args.lua, callee, captures_or_whole(&matcher)?)?
+                lua.call_handled(callee, &captures_or_whole(&matcher)?, handler.as_ref())?
             }
         };
         match value {
             Value::Nil | Value::Boolean(false) => append(&mut text, &subject[found])?,
-            value => append_value(args, value, &mut text)?,
+            value => append_value(lua, value, &mut text)?,
         }
     }
     append(&mut text, &subject[copied..])?;
-    Ok((args.lua.create_string(text)?, count))
+    lua.give_string(text)?;
+    lua.give(count)
 }
 
-fn append_value(args: &Arguments, value: Value, text: &mut Vec<u8>) -> Result<()> {
-    let kind = type_name(&value);
-    let invalid = || args.error(format!("invalid replacement value (a {kind})"));
-    append(text, &args.lua.coerce_string(value)?.ok_or_else(invalid)?.as_bytes())
+fn append_value<'a>(lua: &'a Stack, value: Value<'a>, text: &mut Vec<u8>) -> Result<()> {
+    let kind = value.type_name();
+    let invalid = || lua.error(format!("invalid replacement value (a {kind})"));
+    append(text, &lua.coerce_string(value)?.ok_or_else(invalid)?)
 }
 
 /// Writes a template, with `%0` as the `whole` match and `%1` to `%9` as its captures.
-fn expand(
-    args: &Arguments,
+fn expand<'a>(
+    lua: &'a Stack,
     mut template: &[u8],
-    matcher: &Matcher,
+    matcher: &Matcher<'a>,
     whole: &[u8],
     text: &mut Vec<u8>,
 ) -> Result<()> {
@@ -160,7 +167,7 @@ fn expand(
         match template.get(at + 1).copied().unwrap_or(0) {
             b'0' => append(text, whole)?,
             digit @ b'1'..=b'9' => {
-                append_value(args, matcher.capture((digit - b'1').into())?, text)?
+                append_value(lua, matcher.capture((digit - b'1').into())?, text)?
             }
             other => append(text, &[other])?,
         }

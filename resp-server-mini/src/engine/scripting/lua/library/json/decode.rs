@@ -1,36 +1,46 @@
 //! `cjson.decode`. It takes what cjson takes, which is more than JSON: any number that C can read,
 //! control characters and bytes that are not UTF-8 in strings, and anything behind a NUL.
 
-use mlua::{IntoLua, Result, Table, Value};
-
-use super::{ArrayMetatable, ESCAPES, Settings, allows};
-use crate::engine::scripting::lua::native::{Arguments, until_nul};
+use super::{ESCAPES, Setting, Settings};
+use crate::engine::scripting::lua::native::until_nul;
 use crate::engine::scripting::lua::session::Pace;
+use crate::structures::lua::{Error, Result, Stack, Table, Value};
 
-pub(super) fn decode(args: &Arguments, settings: &Settings) -> Result<Value> {
-    let text = args.string(1)?.as_bytes();
+pub(super) fn decode(lua: &Stack) -> Result<()> {
+    let text = lua.string_arg(1)?;
     if let [0, _, ..] | [_, 0, ..] = *text {
-        return Err(args.error("JSON parser does not support UTF-16 or UTF-32"));
+        return Err(lua.error("JSON parser does not support UTF-16 or UTF-32"));
     }
-    let (text, pace) = (until_nul(&text), Pace::new(args.lua));
-    let mut decoder = Decoder { args, settings, text, rest: text, token_at: 0, pace };
+    let (text, pace) = (until_nul(&text), Pace::new(lua));
+    let settings = Settings::of(lua)?;
+    let marks_arrays = settings.get(Setting::MarksArrays)? == 1;
+    let mut decoder = Decoder {
+        lua,
+        max_depth: settings.max_depth(Setting::DecodeDepth)?,
+        is_lenient: settings.get(Setting::DecodesInvalid)? == 1,
+        array_metatable: marks_arrays.then(|| settings.array_metatable()).transpose()?,
+        text,
+        rest: text,
+        token_at: 0,
+        pace,
+    };
     let first = decoder.token()?;
     let value = decoder.value(first, 0)?;
     match decoder.token()? {
-        Token::End => Ok(value),
+        Token::End => lua.give(value),
         other => Err(decoder.unexpected("the end", &other)),
     }
 }
 
-enum Token {
+enum Token<'a> {
     Punctuation(u8),
-    Scalar(Value),
+    Scalar(Value<'a>),
     End,
     /// With what is wrong.
     Invalid(&'static str),
 }
 
-impl Token {
+impl Token<'_> {
     /// What cjson's errors call it.
     fn name(&self) -> &'static str {
         match self {
@@ -51,8 +61,11 @@ impl Token {
 }
 
 struct Decoder<'a> {
-    args: &'a Arguments<'a>,
-    settings: &'a Settings,
+    lua: &'a Stack,
+    max_depth: usize,
+    /// Whether it takes numbers that JSON does not have.
+    is_lenient: bool,
+    array_metatable: Option<Table<'a>>,
     text: &'a [u8],
     rest: &'a [u8],
     /// Where the last token starts, or where it goes wrong.
@@ -60,13 +73,13 @@ struct Decoder<'a> {
     pace: Pace<'a>,
 }
 
-impl Decoder<'_> {
-    fn unexpected(&self, expected: &str, found: &Token) -> mlua::Error {
+impl<'a> Decoder<'a> {
+    fn unexpected(&self, expected: &str, found: &Token) -> Error {
         let (found, character) = (found.name(), self.token_at + 1);
-        self.args.error(format!("Expected {expected} but found {found} at character {character}"))
+        self.lua.error(format!("Expected {expected} but found {found} at character {character}"))
     }
 
-    fn value(&mut self, first: Token, depth: usize) -> Result<Value> {
+    fn value(&mut self, first: Token<'a>, depth: usize) -> Result<Value<'a>> {
         match first {
             Token::Scalar(value) => Ok(value),
             Token::Punctuation(b'[') => self.array(depth + 1).map(Value::Table),
@@ -75,16 +88,16 @@ impl Decoder<'_> {
         }
     }
 
-    fn open(&self, depth: usize) -> Result<Table> {
-        if !allows(&self.settings.decode_depth, depth) {
+    fn open(&self, depth: usize) -> Result<Table<'a>> {
+        if depth > self.max_depth {
             let place = format!("({depth}) at character {}", self.token_at + 1);
-            return Err(self.args.error(format!("Found too many nested data structures {place}")));
+            return Err(self.lua.error(format!("Found too many nested data structures {place}")));
         }
-        self.args.lua.create_table()
+        self.lua.create_table(0, 0)
     }
 
     /// The first token of the next item in an array or an object, or `None` at its `end`.
-    fn item(&mut self, is_first: bool, end: u8) -> Result<Option<Token>> {
+    fn item(&mut self, is_first: bool, end: u8) -> Result<Option<Token<'a>>> {
         match self.token()? {
             Token::Punctuation(mark) if mark == end => Ok(None),
             token if is_first => Ok(Some(token)),
@@ -94,20 +107,19 @@ impl Decoder<'_> {
         }
     }
 
-    fn array(&mut self, depth: usize) -> Result<Table> {
-        let (array, mut len) = (self.open(depth)?, 0);
-        if self.settings.marks_arrays.get() == 1 {
-            let marked = self.args.lua.app_data_ref::<ArrayMetatable>();
-            array.set_metatable(marked.map(|marked| marked.0.clone()))?;
+    fn array(&mut self, depth: usize) -> Result<Table<'a>> {
+        let (array, mut len) = (self.open(depth)?, 0_usize);
+        if let Some(metatable) = &self.array_metatable {
+            array.set_metatable(Some(metatable))?;
         }
         while let Some(first) = self.item(len == 0, b']')? {
             len += 1;
-            array.raw_seti(len, self.value(first, depth)?)?;
+            array.set(len, self.value(first, depth)?)?;
         }
         Ok(array)
     }
 
-    fn object(&mut self, depth: usize) -> Result<Table> {
+    fn object(&mut self, depth: usize) -> Result<Table<'a>> {
         let (object, mut is_first) = (self.open(depth)?, true);
         while let Some(key) = self.item(std::mem::take(&mut is_first), b'}')? {
             let Token::Scalar(key @ Value::String(_)) = key else {
@@ -117,41 +129,47 @@ impl Decoder<'_> {
                 Token::Punctuation(b':') => self.token()?,
                 other => return Err(self.unexpected("colon", &other)),
             };
-            object.raw_set(key, self.value(first, depth)?)?;
+            object.set(key, self.value(first, depth)?)?;
         }
         Ok(object)
     }
 
+    #[inline]
     fn skip(&mut self, prefix: &[u8]) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
 
-    fn token(&mut self) -> Result<Token> {
+    fn token(&mut self) -> Result<Token<'a>> {
         self.pace.step()?;
-        self.rest = &self.rest[span(self.rest, |byte| b" \t\n\r".contains(byte))..];
+        self.rest =
+            &self.rest[span(self.rest, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'))..];
         self.token_at = self.text.len() - self.rest.len();
         Ok(match self.rest.first() {
             None => Token::End,
-            Some(&mark) if b"{}[]:,".contains(&mark) => {
+            Some(&mark @ (b'{' | b'}' | b'[' | b']' | b':' | b',')) => {
                 self.skip(&[mark]);
                 Token::Punctuation(mark)
             }
             _ if self.skip(b"\"") => self.string()?,
             _ if self.skip(b"true") => Token::Scalar(Value::Boolean(true)),
             _ if self.skip(b"false") => Token::Scalar(Value::Boolean(false)),
-            _ if self.skip(b"null") => Token::Scalar(Value::NULL),
+            _ if self.skip(b"null") => Token::Scalar(Value::Null),
             _ => self.number()?,
         })
     }
 
-    fn string(&mut self) -> Result<Token> {
+    fn string(&mut self) -> Result<Token<'a>> {
         let mut string = Vec::new();
         loop {
             let plain = memchr::memchr2(b'"', b'\\', self.rest).unwrap_or(self.rest.len());
-            string.extend_from_slice(self.rest.split_off(..plain).unwrap_or_default());
+            let plain = self.rest.split_off(..plain).unwrap_or_default();
+            if string.is_empty() && self.skip(b"\"") {
+                return Ok(Token::Scalar(Value::String(self.lua.create_string(plain)?)));
+            }
+            string.extend_from_slice(plain);
             let (at, after_backslash) = (self.text.len() - self.rest.len(), self.rest.get(1));
             let fault = if self.skip(b"\"") {
-                return Ok(Token::Scalar(Value::String(self.args.lua.create_string(string)?)));
+                return Ok(Token::Scalar(Value::String(self.lua.create_string(string)?)));
             } else if self.rest.is_empty() {
                 "unexpected end of string"
             } else if let Some(&(letter, byte)) =
@@ -183,8 +201,8 @@ impl Decoder<'_> {
         char::decode_utf16(units).next()?.ok()
     }
 
-    fn number(&mut self) -> Result<Token> {
-        let is_lenient = self.settings.decodes_invalid.get() == 1;
+    fn number(&mut self) -> Result<Token<'a>> {
+        let is_lenient = self.is_lenient;
         let unsigned = self.rest.strip_prefix(b"-").unwrap_or(self.rest);
         let is_extension = named_number_len(unsigned).is_some()
             || matches!(unsigned, [b'+', ..] | [b'0', b'x' | b'X' | b'0'..=b'9', ..]);
@@ -197,7 +215,7 @@ impl Decoder<'_> {
             _ if is_extension && !is_lenient => None,
             Ok(Ok(number)) => Some(number),
             // Hexadecimal, which Lua leaves to C.
-            _ => self.args.lua.coerce_number(mlua::BString::from(text).into_lua(self.args.lua)?)?,
+            _ => self.lua.coerce_number(&Value::String(self.lua.create_string(text)?)),
         };
         Ok(number.map_or(Token::Invalid("invalid number"), |n| Token::Scalar(Value::Number(n))))
     }

@@ -1,50 +1,72 @@
 //! `cjson.encode`
 
-use mlua::{LuaString, Result, Table, Value};
-
-use super::{ARRAY_MARK, Settings, allows};
-use crate::engine::scripting::lua::library::Keys;
-use crate::engine::scripting::lua::native::{Arguments, append, each_pair, number, type_name};
+use super::{ARRAY_MARK, Setting, Settings};
+use crate::engine::scripting::lua::native::{Indexes, append};
 use crate::engine::scripting::lua::read_only::readable;
-use crate::engine::scripting::lua::session::Pace;
+use crate::engine::scripting::lua::session::{Pace, with_scratch};
+use crate::structures::lua::{Error, Result, Stack, Table, Value};
 
-pub(super) fn encode(args: &Arguments, settings: &Settings) -> Result<LuaString> {
-    let mut encoder = Encoder { args, settings, text: Vec::new(), pace: Pace::new(args.lua) };
-    encoder.value(args.get(1), 0)?;
-    args.lua.create_string(encoder.text)
+const IS_ESCAPED: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_control() || matches!(byte, b'"' | b'\\' | b'/');
+        byte += 1;
+    }
+    table
+};
+
+pub(super) fn encode(lua: &Stack) -> Result<()> {
+    let settings = Settings::of(lua)?;
+    let (max_depth, precision) =
+        (settings.max_depth(Setting::EncodeDepth)?, settings.get(Setting::Precision)?);
+    with_scratch(lua, |text| {
+        Encoder { lua, settings, max_depth, precision, text, pace: Pace::new(lua) }
+            .value(&lua.arg(1), 0)?;
+        lua.give_string(text)
+    })
 }
 
 struct Encoder<'a> {
-    args: &'a Arguments<'a>,
-    settings: &'a Settings,
-    text: Vec<u8>,
+    lua: &'a Stack,
+    settings: Settings<'a>,
+    max_depth: usize,
+    precision: i32,
+    text: &'a mut Vec<u8>,
     pace: Pace<'a>,
 }
 
 impl Encoder<'_> {
+    #[inline]
     fn put(&mut self, text: &str) -> Result<()> {
-        append(&mut self.text, text.as_bytes())
+        append(self.text, text.as_bytes())
     }
 
-    fn refusal(&self, type_name: &str, why: &str) -> mlua::Error {
-        self.args.error(format!("Cannot serialise {type_name}: {why}"))
+    fn refusal(&self, type_name: &str, why: &str) -> Error {
+        self.lua.error(format!("Cannot serialise {type_name}: {why}"))
     }
 
     fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
         self.pace.step()?;
-        match (value, number(value)) {
-            (_, Some(number)) => self.number(number),
-            (Value::String(string), _) => self.string(&string.as_bytes()),
-            (Value::Boolean(truth), _) => self.put(if *truth { "true" } else { "false" }),
-            (Value::Table(table), _) => self.table(table, depth + 1),
-            _ if value.is_nil() || value.is_null() => self.put("null"),
-            _ => Err(self.refusal(type_name(value), "type not supported")),
+        match value {
+            Value::Number(number) => self.number(*number),
+            Value::String(string) => self.string(string),
+            Value::Boolean(truth) => self.put(if *truth { "true" } else { "false" }),
+            Value::Table(table) => self.table(table, depth + 1),
+            Value::Nil | Value::Null => self.put("null"),
+            _ => Err(self.refusal(value.type_name(), "type not supported")),
         }
     }
 
     fn number(&mut self, number: f64) -> Result<()> {
-        match self.settings.encodes_invalid.get() {
-            _ if number.is_finite() => self.put(&general(number, self.settings.precision.get())),
+        // Most numbers are whole and short, and `%g` writes those digit for digit. -0 is not one.
+        let whole = number as i64;
+        if (whole as f64).to_bits() == number.to_bits()
+            && whole.unsigned_abs() < 10_u64.pow(self.precision.cast_unsigned())
+        {
+            return self.put(itoa::Buffer::new().format(whole));
+        }
+        match self.settings.get(Setting::EncodesInvalid)? {
+            _ if number.is_finite() => self.put(&general(number, self.precision)),
             0 => Err(self.refusal("number", "must not be NaN or Inf")),
             1 if number.is_nan() => self.put("nan"),
             1 => self.put(if number < 0.0 { "-inf" } else { "inf" }),
@@ -52,52 +74,51 @@ impl Encoder<'_> {
         }
     }
 
-    fn string(&mut self, string: &[u8]) -> Result<()> {
-        let is_special = |byte: &u8| byte.is_ascii_control() || b"\"\\/".contains(byte);
+    fn string(&mut self, mut string: &[u8]) -> Result<()> {
         self.put("\"")?;
-        for run in string.split_inclusive(is_special) {
+        while let Some(at) = string.iter().position(|&byte| IS_ESCAPED[usize::from(byte)]) {
             self.pace.step()?;
-            let Some((&special, plain)) = run.split_last().filter(|(last, _)| is_special(last))
-            else {
-                append(&mut self.text, run)?;
-                break;
-            };
-            append(&mut self.text, plain)?;
+            append(self.text, &string[..at])?;
+            let special = string[at];
+            string = &string[at + 1..];
             match super::ESCAPES.iter().find(|(_, byte)| *byte == special) {
                 Some(&(letter, _)) => self.text.extend([b'\\', letter]),
                 None => self.put(&format!("\\u{special:04x}"))?,
             }
         }
+        append(self.text, string)?;
         self.put("\"")
     }
 
     fn table(&mut self, table: &Table, depth: usize) -> Result<()> {
-        if !allows(&self.settings.encode_depth, depth) {
-            return Err(self.args.error(format!("Cannot serialise, excessive nesting ({depth})")));
+        if depth > self.max_depth {
+            return Err(self.lua.error(format!("Cannot serialise, excessive nesting ({depth})")));
         }
         let Some(len) = self.array_len(table)? else { return self.object(table, depth) };
         self.put("[")?;
         for index in 1..=len {
             self.put(if index == 1 { "" } else { "," })?;
-            self.value(&table.raw_get(index)?, depth)?;
+            self.value(&table.get(index as f64)?, depth)?;
         }
         self.put("]")
     }
 
     /// `None` for a table that is written as an object.
     fn array_len(&mut self, table: &Table) -> Result<Option<u64>> {
-        if let Some(metatable) = table.metatable()
-            && readable(self.args.lua, &metatable)?.raw_get(ARRAY_MARK)?
+        if let Some(metatable) = table.metatable()?
+            && readable(self.lua, metatable)?.get(ARRAY_MARK)?.is_true()
         {
-            return Ok(Some(table.raw_len() as u64));
+            return Ok(Some(table.len() as u64));
         }
-        let keys = Keys::of(table, &mut self.pace)?;
-        let Some(len @ 1..) = keys.largest_index else { return Ok(None) };
-        let Settings { sparse_ratio, sparse_safe, converts_sparse, .. } = self.settings;
-        let (ratio, safe) = (sparse_ratio.get() as u64, sparse_safe.get() as u64);
-        match ratio > 0 && len > keys.count * ratio && len > safe {
+        let Some(Indexes { count, largest: len @ 1.. }) = Indexes::of(table, &mut self.pace)?
+        else {
+            return Ok(None);
+        };
+        let setting = |setting| self.settings.get(setting).map(|number| number as u64);
+        let (ratio, safe) = (setting(Setting::SparseRatio)?, setting(Setting::SparseSafe)?);
+        match ratio > 0 && len > count * ratio && len > safe {
             false => Ok(Some(len)),
-            true if converts_sparse.get() == 1 => Ok(None),
+            true if setting(Setting::ConvertsSparse)? == 1 => Ok(None),
             true => Err(self.refusal("table", "excessively sparse array")),
         }
     }
@@ -105,7 +126,7 @@ impl Encoder<'_> {
     fn object(&mut self, table: &Table, depth: usize) -> Result<()> {
         let mut separator = "";
         self.put("{")?;
-        each_pair(table, |key, value| {
+        table.for_each(|key, value| {
             self.put(std::mem::replace(&mut separator, ","))?;
             self.key(&key)?;
             self.put(":")?;
@@ -116,10 +137,10 @@ impl Encoder<'_> {
 
     fn key(&mut self, key: &Value) -> Result<()> {
         if let Value::String(name) = key {
-            return self.string(&name.as_bytes());
+            return self.string(name);
         }
         let why = "table key must be a number or string";
-        let number = number(key).ok_or_else(|| self.refusal(type_name(key), why))?;
+        let number = key.as_number().ok_or_else(|| self.refusal(key.type_name(), why))?;
         self.put("\"")?;
         self.number(number)?;
         self.put("\"")

@@ -3,17 +3,13 @@
 mod decode;
 mod encode;
 
-use std::cell::Cell;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
-
-use mlua::{IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
 
 use crate::compat::feature;
-use crate::engine::scripting::lua::MAX_DEPTH;
-use crate::engine::scripting::lua::compat;
-use crate::engine::scripting::lua::native::{Arguments, Library};
+use crate::engine::scripting::lua::native::Library;
 use crate::engine::scripting::lua::read_only::stand_in;
+use crate::engine::scripting::lua::{MAX_DEPTH, compat};
+use crate::structures::lua::{Native, Result, Stack, Table, Value};
 
 /// In a table's metatable, it says that the table is an array even if it is empty.
 const ARRAY_MARK: &str = "__is_cjson_array";
@@ -33,153 +29,160 @@ const ESCAPES: [(u8, u8); 8] = [
 const ON_OR_OFF: &[&str] = &["off", "on"];
 
 /// A setting that is a choice holds its place in the list of choices.
-type Setting = Cell<i32>;
-
-struct Settings {
+#[derive(Clone, Copy)]
+enum Setting {
     /// Whether an array that is too sparse is written as an object, rather than refused.
-    converts_sparse: Setting,
+    ConvertsSparse = 1,
     /// An array is too sparse if it is this many times longer than its count of values…
-    sparse_ratio: Setting,
+    SparseRatio,
     /// …and longer than this.
-    sparse_safe: Setting,
-    encode_depth: Setting,
-    decode_depth: Setting,
-    precision: Setting,
+    SparseSafe,
+    EncodeDepth,
+    DecodeDepth,
+    Precision,
     /// It is about cjson's use of memory, and changes no result.
-    keeps_buffer: Setting,
+    KeepsBuffer,
     /// NaN and the infinities are refused, written, or written as null.
-    encodes_invalid: Setting,
-    decodes_invalid: Setting,
-    marks_arrays: Setting,
+    EncodesInvalid,
+    DecodesInvalid,
+    MarksArrays,
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            converts_sparse: 0.into(),
-            sparse_ratio: 2.into(),
-            sparse_safe: 10.into(),
-            encode_depth: 1000.into(),
-            decode_depth: 1000.into(),
-            precision: MAX_PRECISION.into(),
-            keeps_buffer: 1.into(),
-            encodes_invalid: 0.into(),
-            decodes_invalid: 1.into(),
-            marks_arrays: 0.into(),
+impl Setting {
+    fn default(self) -> i32 {
+        match self {
+            Self::ConvertsSparse | Self::EncodesInvalid | Self::MarksArrays => 0,
+            Self::KeepsBuffer | Self::DecodesInvalid => 1,
+            Self::SparseRatio => 2,
+            Self::SparseSafe => 10,
+            Self::Precision => MAX_PRECISION,
+            Self::EncodeDepth | Self::DecodeDepth => 1000,
         }
     }
 }
 
-/// The metatable of decoded arrays. It is among a state's application data.
-struct ArrayMetatable(Table);
+/// The context of all functions of one instance of the library: the settings that have been
+/// changed, by number, and the metatable of decoded arrays.
+struct Settings<'a>(Table<'a>);
 
-pub(super) fn library(lua: &Lua) -> Result<Table> {
-    let marked = stand_in(lua, &lua.create_table_from([(ARRAY_MARK, true)])?)?;
-    lua.set_app_data(ArrayMetatable(marked));
-    instance(lua)
+impl<'a> Settings<'a> {
+    const ARRAY_METATABLE: i32 = 0;
+
+    fn of(lua: &'a Stack) -> Result<Self> {
+        lua.context()?.into_table().map(Self)
+    }
+
+    fn get(&self, setting: Setting) -> Result<i32> {
+        Ok(self.0.get(setting as i32)?.as_number().map_or(setting.default(), |it| it as i32))
+    }
+
+    fn set(&self, setting: Setting, number: i32) -> Result<()> {
+        self.0.set(setting as i32, number)
+    }
+
+    /// The greatest depth that a setting, and this server's own limit, allow.
+    fn max_depth(&self, setting: Setting) -> Result<usize> {
+        Ok(MAX_DEPTH.min(self.get(setting)? as usize))
+    }
+
+    fn array_metatable(&self) -> Result<Table<'a>> {
+        self.0.get(Self::ARRAY_METATABLE)?.into_table()
+    }
+}
+
+const FUNCTIONS: [(&str, Native); 10] = [
+    ("new", |lua| lua.give(instance(lua, &Settings::of(lua)?.array_metatable()?)?)),
+    ("encode", |lua| encode::encode(only_one(lua)?)),
+    ("decode", |lua| decode::decode(only_one(lua)?)),
+    ("encode_sparse_array", sparse_array),
+    ("encode_max_depth", |lua| set_number(at_most(lua, 1)?, 1, 1..=i32::MAX, Setting::EncodeDepth)),
+    ("decode_max_depth", |lua| set_number(at_most(lua, 1)?, 1, 1..=i32::MAX, Setting::DecodeDepth)),
+    ("encode_number_precision", |lua| {
+        set_number(at_most(lua, 1)?, 1, 1..=MAX_PRECISION, Setting::Precision)
+    }),
+    ("encode_keep_buffer", |lua| set_switch(lua, Setting::KeepsBuffer)),
+    ("encode_invalid_numbers", |lua| {
+        set_choice(at_most(lua, 1)?, &["off", "on", "null"], Setting::EncodesInvalid)
+    }),
+    ("decode_invalid_numbers", |lua| set_switch(lua, Setting::DecodesInvalid)),
+];
+
+pub(super) fn library(lua: &Stack) -> Result<Table<'_>> {
+    instance(lua, &stand_in(lua, &Library::new(lua)?.constant(ARRAY_MARK, true)?.table)?)
 }
 
 /// A library with settings of its own.
-fn instance(lua: &Lua) -> Result<Table> {
-    let library = Library::new(lua)?
+fn instance<'a>(lua: &'a Stack, array_metatable: &Table) -> Result<Table<'a>> {
+    let settings = lua.create_table(0, 1)?;
+    settings.set(Settings::ARRAY_METATABLE, array_metatable)?;
+    let mut library = Library::new(lua)?
         .constant("_NAME", "cjson")?
         .constant("_VERSION", "2.1.0")?
-        .constant("null", Value::NULL)?
-        .with("new", |args| instance(args.lua))?;
-    let mut instance = Instance { library, settings: Rc::default() }
-        .with("encode", |args, settings| encode::encode(only_one(args)?, settings))?
-        .with("decode", |args, settings| decode::decode(only_one(args)?, settings))?
-        .with("encode_sparse_array", sparse_array)?
-        .range("encode_max_depth", 1..=i32::MAX, |all| &all.encode_depth)?
-        .range("decode_max_depth", 1..=i32::MAX, |all| &all.decode_depth)?
-        .range("encode_number_precision", 1..=MAX_PRECISION, |all| &all.precision)?
-        .choice("encode_keep_buffer", ON_OR_OFF, |all| &all.keeps_buffer)?
-        .choice("encode_invalid_numbers", &["off", "on", "null"], |all| &all.encodes_invalid)?
-        .choice("decode_invalid_numbers", ON_OR_OFF, |all| &all.decodes_invalid)?;
+        .constant("null", Value::Null)?;
+    for (name, body) in FUNCTIONS {
+        library = library.with_closure(name, body, &settings)?;
+    }
     if compat(lua).has(feature::LUA_MARKED_ARRAYS) {
-        instance =
-            instance.choice("decode_array_with_array_mt", ON_OR_OFF, |all| &all.marks_arrays)?;
+        let body: Native = |lua| set_switch(lua, Setting::MarksArrays);
+        library = library.with_closure("decode_array_with_array_mt", body, &settings)?;
     }
-    Ok(instance.library.into_table())
+    Ok(library.table)
 }
 
-struct Instance<'a> {
-    library: Library<'a>,
-    settings: Rc<Settings>,
+fn only_one(lua: &Stack) -> Result<&Stack> {
+    if lua.arg_count() == 1 { Ok(lua) } else { Err(lua.bad_arg(1, "expected 1 argument")) }
 }
 
-type Select = fn(&Settings) -> &Setting;
-
-impl Instance<'_> {
-    fn with<R: IntoLuaMulti>(
-        self,
-        name: &'static str,
-        body: impl Fn(&Arguments, &Settings) -> Result<R> + 'static,
-    ) -> Result<Self> {
-        let settings = Rc::clone(&self.settings);
-        Ok(Self { library: self.library.with(name, move |args| body(args, &settings))?, ..self })
-    }
-
-    fn range(self, name: &'static str, range: RangeInclusive<i32>, select: Select) -> Result<Self> {
-        self.with(name, move |args, all| set_number(at_most(args, 1)?, 1, &range, select(all)))
-    }
-
-    fn choice(self, name: &'static str, names: &'static [&str], select: Select) -> Result<Self> {
-        self.with(name, move |args, all| set_choice(at_most(args, 1)?, names, select(all)))
+fn at_most(lua: &Stack, count: usize) -> Result<&Stack> {
+    if lua.arg_count() > count {
+        Err(lua.bad_arg(count + 1, "found too many arguments"))
+    } else {
+        Ok(lua)
     }
 }
 
-fn only_one<'a>(args: &'a Arguments<'a>) -> Result<&'a Arguments<'a>> {
-    if args.len() == 1 { Ok(args) } else { Err(args.bad(1, "expected 1 argument")) }
-}
-
-fn at_most<'a>(args: &'a Arguments<'a>, count: usize) -> Result<&'a Arguments<'a>> {
-    if args.len() > count { Err(args.bad(count + 1, "found too many arguments")) } else { Ok(args) }
-}
-
-fn sparse_array(args: &Arguments, settings: &Settings) -> Result<(Value, i32, i32)> {
-    Ok((
-        set_choice(at_most(args, 3)?, ON_OR_OFF, &settings.converts_sparse)?,
-        set_number(args, 2, &(0..=i32::MAX), &settings.sparse_ratio)?,
-        set_number(args, 3, &(0..=i32::MAX), &settings.sparse_safe)?,
-    ))
+fn sparse_array(lua: &Stack) -> Result<()> {
+    set_choice(at_most(lua, 3)?, ON_OR_OFF, Setting::ConvertsSparse)?;
+    set_number(lua, 2, 0..=i32::MAX, Setting::SparseRatio)?;
+    set_number(lua, 3, 0..=i32::MAX, Setting::SparseSafe)
 }
 
 /// Changes a setting unless the argument is nil, and gives its value.
 fn set_number(
-    args: &Arguments,
+    lua: &Stack,
     position: usize,
-    range: &RangeInclusive<i32>,
-    setting: &Setting,
-) -> Result<i32> {
-    let number = args.optional(position, Arguments::int)?.unwrap_or(setting.get());
+    range: RangeInclusive<i32>,
+    setting: Setting,
+) -> Result<()> {
+    let settings = Settings::of(lua)?;
+    let number = lua.optional_arg(position, Stack::int_arg)?.unwrap_or(settings.get(setting)?);
     if !range.contains(&number) {
         let why = format!("expected integer between {} and {}", range.start(), range.end());
-        return Err(args.bad(1, &why));
+        return Err(lua.bad_arg(1, &why));
     }
-    setting.set(number);
-    Ok(number)
+    settings.set(setting, number)?;
+    lua.give(number)
 }
 
 /// The same for a choice, of which the first two are also false and true.
-fn set_choice(args: &Arguments, names: &[&str], setting: &Setting) -> Result<Value> {
-    match args.get(1) {
+fn set_choice(lua: &Stack, names: &[&str], setting: Setting) -> Result<()> {
+    let settings = Settings::of(lua)?;
+    match lua.arg(1) {
         Value::Nil => {}
-        Value::Boolean(truth) => setting.set((*truth).into()),
+        Value::Boolean(truth) => settings.set(setting, truth.into())?,
         _ => {
-            let name = args.string(1)?.to_string_lossy();
+            let name = String::from_utf8_lossy(&lua.string_arg(1)?).into_owned();
             let place = names.iter().position(|known| *known == name);
-            let place = place.ok_or_else(|| args.bad(1, &format!("invalid option '{name}'")))?;
-            setting.set(place as i32);
+            let place = place.ok_or_else(|| lua.bad_arg(1, &format!("invalid option '{name}'")))?;
+            settings.set(setting, place as i32)?;
         }
     }
-    match setting.get() {
-        place @ (0 | 1) => Ok(Value::Boolean(place == 1)),
-        place => names[place as usize].into_lua(args.lua),
+    match settings.get(setting)? {
+        place @ (0 | 1) => lua.give(place == 1),
+        place => lua.give(names[place as usize]),
     }
 }
 
-/// Whether a setting for the greatest depth, and this server's own, allow `depth`.
-fn allows(setting: &Setting, depth: usize) -> bool {
-    depth <= MAX_DEPTH.min(setting.get() as usize)
+fn set_switch(lua: &Stack, setting: Setting) -> Result<()> {
+    set_choice(at_most(lua, 1)?, ON_OR_OFF, setting)
 }
