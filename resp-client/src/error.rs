@@ -56,7 +56,7 @@ pub enum ErrorKind {
     Server,
     /// The reply does not fit the Rust type.
     Mismatch,
-    /// A watched key changed before the transaction ran.
+    /// A watched key changed before the transaction ran, or a filter was lost while it was filled.
     Conflict,
     /// A subscription may have missed messages. It is made from a [`Gap`](crate::Gap).
     Gap,
@@ -66,22 +66,31 @@ pub enum ErrorKind {
 }
 
 /// What became of a command that ended in an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
     /// It never left the client, and never will.
-    #[error("it was not sent")]
     NotSent,
     /// The server refused it. A script that fails keeps the writes that it had made.
-    #[error("it was refused")]
     Refused,
     /// It was sent and no reply came, so it may or may not have run.
-    #[error("it may have run")]
     Unknown,
     /// It ran, but its reply could not be used. In a pipeline or a transaction: some of it ran.
-    #[error("it ran")]
     Ran,
 }
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotSent => f.write_str("it was not sent"),
+            Self::Refused => f.write_str("it was refused"),
+            Self::Unknown => f.write_str("it may have run"),
+            Self::Ran => f.write_str("it ran"),
+        }
+    }
+}
+
+impl StdError for Outcome {}
 
 impl Error {
     /// The cause.

@@ -28,7 +28,7 @@ pub struct Json<T>(pub T);
 impl<T: Serialize> Arg for Json<T> {
     fn write_arg(&self, slot: Slot<'_>) {
         match serde_json::to_vec(&self.0) {
-            Ok(text) => slot.put(text),
+            Ok(text) => slot.put_owned(text),
             Err(error) => slot.reject(format_args!("a value cannot be written as JSON: {error}")),
         }
     }

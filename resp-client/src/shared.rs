@@ -1,6 +1,5 @@
 //! What all parts of one client share.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
@@ -19,7 +18,7 @@ pub(crate) struct Shared {
     pub(crate) has_spoken_resp3: AtomicBool,
     /// Notified when a connection or the topology has changed, and when the client ends.
     pub(crate) state_changes: Notify,
-    refused: Mutex<BTreeSet<&'static str>>,
+    refused: Mutex<Vec<&'static str>>,
 }
 
 impl Shared {
@@ -31,7 +30,10 @@ impl Shared {
 
     /// Logs, once, that a server has refused a command which the client only wants for itself.
     pub(crate) fn do_without(&self, command: &'static str) {
-        if lock(&self.refused).insert(command) {
+        let mut refused = lock(&self.refused);
+        if !refused.contains(&command) {
+            refused.push(command);
+            drop(refused);
             tracing::warn!(command, "the server refuses a command, and the client does without it");
         }
     }

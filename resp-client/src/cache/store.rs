@@ -55,7 +55,7 @@ impl Store {
     }
 
     pub(super) fn look_up(&mut self, request: &Request, now: Instant) -> Lookup {
-        let name: &[u8] = request.wire();
+        let name = &*request.to_bytes();
         let place = match self.entries.get(name) {
             Some(Entry { reply: Some((reply, expiry)), .. }) if now < *expiry => {
                 self.hits += 1;
@@ -64,7 +64,7 @@ impl Store {
             Some(Entry { reply: None, place, .. }) => Some(*place),
             _ => {
                 self.remove(name);
-                self.reserve(request)
+                self.reserve(name, request)
             }
         };
         self.misses += 1;
@@ -73,7 +73,7 @@ impl Store {
 
     /// Keeps a copy of the reply, if its place is still there and it fits.
     pub(super) fn fill(&mut self, request: &Request, place: Place, reply: Frame<'_>, end: Instant) {
-        let name: &[u8] = request.wire();
+        let name = &*request.to_bytes();
         let is_ours = |entry: &&mut Entry| entry.place == place && entry.reply.is_none();
         let Some(entry) = self.entries.get_mut(name).filter(is_ours) else { return };
         let bytes = reply.wire_len() + elements(reply) * PER_ELEMENT;
@@ -107,13 +107,13 @@ impl Store {
         stats.cache_bytes = self.bytes as u64;
     }
 
-    fn reserve(&mut self, request: &Request) -> Option<Place> {
+    fn reserve(&mut self, name: &[u8], request: &Request) -> Option<Place> {
         let key_bytes: usize = request.keys().map(|key| PER_KEY + key.len()).sum();
-        let bytes = PER_ENTRY + request.wire().len() + key_bytes;
+        let bytes = PER_ENTRY + name.len() + key_bytes;
         if bytes > self.max_bytes {
             return None;
         }
-        let name = Blob::from(&request.wire()[..]);
+        let name = Blob::from(name);
         let keys: Box<[Blob]> = request.keys().map(Blob::from).collect();
         self.readers.extend(keys.iter().map(|key| (key.clone(), name.clone())));
         self.last_place.0 += 1;

@@ -70,6 +70,23 @@ impl Client {
         SetFrom { client: self, request, reader, len, ttl: None }
     }
 
+    /// Boxed here, since the compiler is slow to prove it `Send` within a generic function.
+    #[inline]
+    fn upload<'a>(
+        &'a self,
+        mut request: Request,
+        mut reader: Box<dyn AsyncRead + Send + Unpin + 'a>,
+        len: u64,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let observation = self.begin(&mut request)?;
+            let cache = self.0.executor.cache.as_ref();
+            let _writing = cache.map(|cache| cache.writing(slice::from_ref(&request)));
+            let result = self.dispatcher().upload(&request, &mut reader, len).await;
+            self.end(&request, observation, result)
+        })
+    }
+
     fn begin(&self, request: &mut Request) -> Result<Option<Box<Observation>>> {
         request.seal()?;
         Ok(Observation::begin(self.route().shared(), slice::from_mut(request), Form::Command))
@@ -113,15 +130,9 @@ impl<'a, R: AsyncRead + Send + Unpin + 'a> IntoFuture for SetFrom<'a, R> {
     type IntoFuture = BoxFuture<'a, Result<()>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        let Self { client, mut request, mut reader, len, ttl } = self;
+        let Self { client, mut request, reader, len, ttl } = self;
         request.add_option(ttl.map(|ttl| ("PX", Millis(ttl))).into_iter());
-        Box::pin(async move {
-            let observation = client.begin(&mut request)?;
-            let cache = client.0.executor.cache.as_ref();
-            let _writing = cache.map(|cache| cache.writing(slice::from_ref(&request)));
-            let result = client.dispatcher().upload(&request, &mut reader, len).await;
-            client.end(&request, observation, result)
-        })
+        client.upload(request, Box::new(reader), len)
     }
 }
 

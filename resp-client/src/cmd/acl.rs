@@ -61,6 +61,7 @@ commands! {
     write(not_in_cluster) fn acl_save() -> () { "ACL", "SAVE" }
 }
 
+#[inline]
 fn unless_ok(reply: Reply<'_>) -> Result<Option<String>> {
     Ok(Some(reply.parse()?).filter(|text| text != "OK"))
 }

@@ -82,6 +82,7 @@ commands! {
     }
 }
 
+#[inline]
 fn read_piece(reply: Reply<'_>) -> Result<Option<(u64, Bytes)>> {
     Ok(Some(reply.parse::<(u64, Bytes)>()?).filter(|(number, _)| *number > 0))
 }

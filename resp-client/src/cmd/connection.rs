@@ -78,10 +78,12 @@ commands! {
     write fn client_unpause() -> () { "CLIENT", "UNPAUSE" }
 }
 
+#[inline]
 fn read_client(reply: Reply<'_>) -> Result<Info> {
     Ok(Info::of_client(&reply.parse::<Lossy>()?.0))
 }
 
+#[inline]
 fn read_clients(reply: Reply<'_>) -> Result<Vec<Info>> {
     Ok(reply.parse::<Lossy>()?.0.lines().map(Info::of_client).collect())
 }

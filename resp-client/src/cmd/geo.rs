@@ -88,10 +88,12 @@ commands! {
     } => GeoSearch
 }
 
+#[inline]
 fn read_places(reply: Reply<'_>) -> Result<Vec<Option<Coordinates>>> {
     reply.elements()?.map(|place| Ok(place.parse::<Option<_>>()?.map(Coordinates::of))).collect()
 }
 
+#[inline]
 fn read_distance(reply: Reply<'_>) -> Result<Option<Distance>> {
     Ok(reply.parse::<Option<_>>()?.map(Distance::from_meters))
 }

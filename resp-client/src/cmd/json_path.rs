@@ -58,17 +58,20 @@ pub(super) fn only_matches<T: FromReply>(reply: Reply<'_>) -> Result<Vec<Option<
 }
 
 /// An index, where -1 means "not found".
+#[inline]
 pub(super) fn position(reply: Reply<'_>) -> Result<Option<u64>> {
     Ok(one::<Option<i64>>(reply)?.and_then(|index| index.try_into().ok()))
 }
 
 /// RESP3 puts one more list around them.
+#[inline]
 pub(super) fn types(reply: Reply<'_>) -> Result<Vec<String>> {
     let first = reply.elements().ok().and_then(|mut parts| parts.next());
     each(first.filter(|first| first.frame().as_bytes().is_none()).unwrap_or(reply))
 }
 
 /// Redis answers a write that has found no place with a null, which is easy to overlook.
+#[inline]
 pub(super) fn made(reply: Reply<'_>) -> Result<()> {
     let nowhere = || unfit("nothing was written: the path has no parent object, or nests too deep");
     reply.is_present()?.then_some(()).ok_or_else(nowhere)

@@ -214,14 +214,17 @@ commands! {
     } => Sort
 }
 
+#[inline]
 fn read_type(reply: Reply<'_>) -> Result<Option<KeyType>> {
     reply.parse().map(KeyType::from_name)
 }
 
+#[inline]
 fn read_migrated(reply: Reply<'_>) -> Result<bool> {
     Ok(reply.frame().as_bytes() != Some(b"NOKEY"))
 }
 
+#[inline]
 fn read_seconds(reply: Reply<'_>) -> Result<Option<Duration>> {
     Ok(reply.parse::<Option<u64>>()?.map(Duration::from_secs))
 }

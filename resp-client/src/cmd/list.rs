@@ -153,6 +153,7 @@ impl<N: Integer> Arg for Removals<N> {
 }
 
 /// A missing key answers 0, and a missing pivot -1.
+#[inline]
 fn read_inserted(reply: Reply<'_>) -> Result<Option<u64>> {
     Ok(none_if_negative(reply)?.filter(|&length| length > 0))
 }

@@ -14,6 +14,7 @@ pub(super) fn empty_if_null<T: FromReply>(reply: Reply<'_>) -> Result<T> {
 }
 
 /// For an index or a length, where -1 means "not found".
+#[inline]
 pub(super) fn none_if_negative(reply: Reply<'_>) -> Result<Option<u64>> {
     Ok(reply.parse::<i64>()?.try_into().ok())
 }

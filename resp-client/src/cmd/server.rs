@@ -88,11 +88,13 @@ commands! {
     write(not_in_cluster) fn module_unload(name: &str) -> () { "MODULE", "UNLOAD", name }
 }
 
+#[inline]
 fn read_time(reply: Reply<'_>) -> Result<SystemTime> {
     let (seconds, micros) = reply.parse()?;
     time::since_1970(Duration::from_secs(seconds).saturating_add(Duration::from_micros(micros)))
 }
 
+#[inline]
 fn read_unix_seconds(reply: Reply<'_>) -> Result<SystemTime> {
     time::since_1970(Duration::from_secs(reply.parse()?))
 }

@@ -64,7 +64,7 @@ macro_rules! row {
 }
 pub(super) use row;
 
-const DECLARED: &[&[Row]] = &[
+const KNOWN: &[&[Row]] = &[
     super::acl::ROWS,
     super::bitmap::ROWS,
     super::cluster::ROWS,
@@ -95,6 +95,7 @@ const DECLARED: &[&[Row]] = &[
     super::json::ROWS,
     #[cfg(feature = "vector-sets")]
     super::vector_set::ROWS,
+    UNDECLARED,
 ];
 
 const READ: Properties = Properties::read();
@@ -161,13 +162,21 @@ type Entry = Result<(Properties, &'static [Part]), &'static str>;
 
 /// Of several declarations with one name, the last counts. It must describe the widest form.
 static TABLE: LazyLock<HashMap<&[u8], Entry>> = LazyLock::new(|| {
-    let rows = DECLARED.iter().copied().flatten().chain(UNDECLARED);
-    let known = rows.map(|&(names, properties, parts)| (names, Ok((properties, parts))));
-    let refused = REFUSED.iter().map(|&(names, reason)| (names, Err(reason)));
-    let each_name = |(names, entry): (&'static str, Entry)| {
-        names.split(',').map(move |name| (name.as_bytes(), entry))
+    let mut table = HashMap::new();
+    let mut add = |names: &'static str, entry| {
+        for name in names.split(',') {
+            table.insert(name.as_bytes(), entry);
+        }
     };
-    known.chain(refused).flat_map(each_name).collect()
+    for rows in KNOWN {
+        for &(names, properties, parts) in *rows {
+            add(names, Ok((properties, parts)));
+        }
+    }
+    for &(names, reason) in REFUSED {
+        add(names, Err(reason));
+    }
+    table
 });
 
 /// No word of a name is longer, while an argument in a subcommand's place may be huge.

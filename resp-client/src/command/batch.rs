@@ -137,18 +137,17 @@ impl Plan {
     ) -> Result<D::Replies> {
         let requests = &self.requests[self.commands()];
         if !self.atomic {
-            let all =
-                replies.iter().map(|reply| reply.as_ref().map(Reply::new).map_err(Error::clone));
             return decoders
-                .replies(&mut Answers { requests: requests.iter(), replies: all, errors })
+                .replies(&mut Answers {
+                    requests: requests.iter(),
+                    replies: replies.iter(),
+                    errors,
+                })
                 .map_err(|error| failed_as_a_whole(error, replies));
         }
         let executed = self.executed(replies)?;
-        let answers = &mut Answers {
-            requests: requests.iter(),
-            replies: executed.elements()?.map(Ok),
-            errors,
-        };
+        let answers =
+            &mut Answers { requests: requests.iter(), replies: executed.elements()?, errors };
         let ran = |error: Error| error.with_outcome(Outcome::Ran).with_reply(executed.to_value());
         decoders.replies(answers).map_err(ran)
     }

@@ -15,6 +15,7 @@ use crate::dispatch::FirstAttempt;
 use crate::error::{Error, Result};
 use crate::reply::{Decode, Reply};
 use crate::request::Request;
+use crate::session::{Answer, Mailbox};
 
 /// A command under way. It is queued when first polled, and dropping it is always safe.
 #[must_use = "a command does nothing until it is awaited"]
@@ -51,9 +52,9 @@ impl<R> Future for CmdFuture<'_, R> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<R>> {
         let Self { route, request, decode, stage, observation } = self.get_mut();
-        let reply = ready!(stage.poll(cx, *route, request, observation));
-        *stage = Stage::Done;
-        let result = reply.and_then(|reply| Reply::new(&reply).decode(request, *decode));
+        let mut mailbox = None;
+        let reply = ready!(stage.poll(cx, *route, request, observation, &mut mailbox));
+        let result = reply.and_then(|reply| Reply::decode_whole(reply, request, *decode));
         let result = result.map_err(|error| fail(*route, request, error));
         if let Some(observation) = observation.take() {
             observation.end([result.as_ref().err().cloned()]);
@@ -63,20 +64,38 @@ impl<R> Future for CmdFuture<'_, R> {
 }
 
 impl<'a> Stage<'a> {
-    /// Not generic, so that it is compiled once.
-    fn poll(
+    /// Not generic, so that it is compiled once. The reply is left in `mailbox`.
+    fn poll<'m>(
         &mut self,
         cx: &mut Context<'_>,
         route: Route<'a>,
         request: &mut Request,
         observation: &mut Option<Box<Observation>>,
-    ) -> Poll<Result<OwnedFrame>> {
-        loop {
+        mailbox: &'m mut Mailbox,
+    ) -> Poll<Result<&'m OwnedFrame>> {
+        let outcome = ready!(self.advance(cx, route, request, observation, mailbox));
+        *self = Self::Done;
+        Poll::Ready(outcome.and_then(|()| match mailbox {
+            Some(Ok(Answer::One(reply))) => Ok(&*reply),
+            _ => Err(Error::invalid("polled after it had ended")),
+        }))
+    }
+
+    #[inline(always)]
+    fn advance(
+        &mut self,
+        cx: &mut Context<'_>,
+        route: Route<'a>,
+        request: &mut Request,
+        observation: &mut Option<Box<Observation>>,
+        mailbox: &mut Mailbox,
+    ) -> Poll<Result<()>> {
+        let reply = loop {
             let (deadline, first) = match self {
                 Self::New => {
                     request.seal()?;
                     if request.is_idle() {
-                        return Poll::Ready(idle::reply());
+                        break idle::reply()?;
                     }
                     let shared = route.shared();
                     *observation =
@@ -90,20 +109,39 @@ impl<'a> Stage<'a> {
                     }
                     (deadline, None)
                 }
-                Self::Queued(ticket, deadline) => match ready!(ticket.poll_reply(cx)) {
-                    Ok(reply) if reply.frame().as_error().is_none() => {
-                        return Poll::Ready(Ok(reply));
-                    }
-                    reply => {
-                        (*deadline, Some(FirstAttempt { to: ticket.address().clone(), reply }))
-                    }
-                },
-                Self::Detour(detour) => return detour.as_mut().poll(cx),
-                Self::Done => return Poll::Ready(Err(Error::invalid("polled after it had ended"))),
+                Self::Queued(ticket, deadline) => {
+                    ready!(ticket.poll_answer(cx, mailbox));
+                    let Some(answer) = mailbox.take_if(|answer| !is_success(answer)) else {
+                        return Poll::Ready(Ok(()));
+                    };
+                    let (to, reply) = (ticket.address().clone(), answer.and_then(Answer::only));
+                    (*deadline, Some(FirstAttempt { to, reply }))
+                }
+                Self::Detour(detour) => break ready!(detour.as_mut().poll(cx))?,
+                Self::Done => return Poll::Ready(Ok(())),
             };
-            *self = Self::Detour(Box::pin(route.send(request.clone(), deadline, first)));
-        }
+            self.take_detour(route, request, deadline, first);
+        };
+        *mailbox = Some(Ok(Answer::One(reply)));
+        Poll::Ready(Ok(()))
     }
+
+    /// Out of line, so that its large future takes no room in the stack frame of every poll.
+    #[inline(never)]
+    fn take_detour(
+        &mut self,
+        route: Route<'a>,
+        request: &Request,
+        deadline: Instant,
+        first: Option<FirstAttempt>,
+    ) {
+        *self = Self::Detour(Box::pin(route.send(request.clone(), deadline, first)));
+    }
+}
+
+#[inline]
+fn is_success(answer: &Result<Answer>) -> bool {
+    matches!(answer, Ok(Answer::One(reply)) if reply.frame().as_error().is_none())
 }
 
 #[cold]

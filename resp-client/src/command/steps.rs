@@ -1,5 +1,7 @@
 //! The shapes that a pipeline's commands can be given in, and the reading of replies into the same.
 
+use resp_codec::OwnedFrame;
+
 use super::Command;
 use crate::error::{Error, Result};
 use crate::reply::{Decode, Reply};
@@ -33,9 +35,27 @@ pub struct Answers<'a, I> {
     pub(super) errors: &'a Counter,
 }
 
-pub trait Source<'a>: Iterator<Item = Result<Reply<'a>>> {}
+/// A pipeline's reply to one command, or an element of the reply to `EXEC`.
+pub trait Answer<'a> {
+    fn read<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R>;
+}
 
-impl<'a, I: Iterator<Item = Result<Reply<'a>>>> Source<'a> for I {}
+impl<'a> Answer<'a> for &'a Result<OwnedFrame> {
+    #[inline(always)]
+    fn read<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R> {
+        Reply::decode_whole(self.as_ref().map_err(Error::clone)?, request, decode)
+    }
+}
+
+impl<'a> Answer<'a> for Reply<'a> {
+    fn read<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R> {
+        self.decode(request, decode)
+    }
+}
+
+pub trait Source<'a>: Iterator<Item: Answer<'a>> {}
+
+impl<'a, I: Iterator<Item: Answer<'a>>> Source<'a> for I {}
 
 impl<'a, I: Source<'a>> Answers<'a, I> {
     #[inline]
@@ -43,7 +63,7 @@ impl<'a, I: Source<'a>> Answers<'a, I> {
         let (Some(request), Some(reply)) = (self.requests.next(), self.replies.next()) else {
             return Err(Error::mismatch("there are fewer replies than commands"));
         };
-        reply.and_then(|reply| reply.decode(request, decode)).map_err(|error| request.blame(error))
+        reply.read(request, decode).map_err(|error| request.blame(error))
     }
 }
 

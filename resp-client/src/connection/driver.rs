@@ -3,21 +3,18 @@
 use std::future::poll_fn;
 use std::mem;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use resp_codec::OwnedFrame;
-
+use super::courier::Courier;
 use super::link::Link;
 use super::{Blueprint, Locked, State, renewal};
-use crate::environment::{Alarm, BoxFuture, lock};
+use crate::environment::{Alarm, BoxFuture};
 use crate::error::{Error, ErrorKind, Result};
 use crate::session::LinkId;
 
 /// After this long without traffic, look whether the server has hung up before writing to it.
 const STALE_AFTER: Duration = Duration::from_millis(1);
-/// Frames handed over under one hold of the lock.
-const DELIVERY: usize = 256;
 
 pub(super) struct Driver {
     courier: Courier,
@@ -49,7 +46,7 @@ enum Next {
 impl Driver {
     pub(super) fn new(state: Arc<State>) -> Self {
         Self {
-            courier: Courier { state, frames: Vec::new(), to_wake: Vec::new() },
+            courier: Courier::new(state),
             active: None,
             retired: Vec::new(),
             dialing: None,
@@ -78,33 +75,56 @@ impl Driver {
             self.renewal.take_if(|renewal| renewal.as_mut().poll(cx).is_ready());
             let now = self.blueprint().shared.env.now();
             // Reading never waits for writing, or two large transfers could block each other.
-            let mut has_read = false;
-            for link in self.active.iter_mut().chain(&mut self.retired) {
-                has_read |= self.courier.read(cx, link, now);
+            // It does wait for callers who have yet to be told of their replies.
+            let mut may_read_more = self.courier.unwoken() > 0;
+            if !may_read_more {
+                for link in self.active.iter_mut().chain(&mut self.retired) {
+                    may_read_more |= self.courier.read(cx, link, now);
+                }
             }
             let Self { courier, active, is_deferred, .. } = self;
-            match courier.update(|locked| plan(locked, cx, active.as_mut(), is_deferred, now)) {
+            let unwoken = courier.unwoken();
+            match courier.update(|it| plan(it, cx, active.as_mut(), is_deferred, unwoken, now)) {
                 Next::Finish => return Poll::Ready(false),
                 Next::AwaitEvents => return Poll::Ready(true),
                 Next::AwaitCallers => return yield_to_others(cx),
                 Next::Dial => self.start_dialing(),
                 Next::Keep(active, retired) => self.keep(active, &retired),
-                Next::Write => drop(self.write(cx, now)),
-                Next::SleepUntil(due) => {
-                    let has_written = self.write(cx, now);
-                    if has_read && self.blueprint().policy.is_subscriber {
-                        // The subscribers get their turn before the next read fills their inboxes.
+                Next::Write => {
+                    self.write(cx, now);
+                    if self.courier.wake_group() {
                         return yield_to_others(cx);
                     }
-                    if !has_read && !has_written {
-                        let env = &self.courier.state.blueprint.shared.env;
-                        ready!(self.alarm.poll(cx, env, due));
-                        let now = env.now();
-                        self.courier.update(|locked| locked.session.handle_timeout(now));
+                }
+                Next::SleepUntil(due) => {
+                    let has_written = self.write(cx, now);
+                    let has_woken = self.courier.wake_group();
+                    let is_busy = may_read_more || has_written || self.courier.unwoken() > 0;
+                    // Subscribers get their turn before the next read fills their inboxes.
+                    if is_busy && (has_woken || self.blueprint().policy.is_subscriber) {
+                        return yield_to_others(cx);
+                    }
+                    if !is_busy {
+                        ready!(self.poll_timers(cx, due, now));
                     }
                 }
             }
         }
+    }
+
+    /// Ready once the session or the link has had something to do at its time.
+    fn poll_timers(
+        &mut self,
+        cx: &mut Context<'_>,
+        session_due: Instant,
+        now: Instant,
+    ) -> Poll<()> {
+        let release = self.active.as_mut().and_then(|link| link.poll_load_end(now));
+        let env = &self.courier.state.blueprint.shared.env;
+        ready!(self.alarm.poll(cx, env, release.map_or(session_due, |it| it.min(session_due))));
+        let now = env.now();
+        self.courier.update(|locked| locked.session.handle_timeout(now));
+        Poll::Ready(())
     }
 
     fn write(&mut self, cx: &mut Context<'_>, now: Instant) -> bool {
@@ -167,6 +187,7 @@ impl Drop for Driver {
             locked.session.abort(&Error::new(ErrorKind::Closed, "the connection's task has ended"));
             locked.has_finished = true;
         });
+        while self.courier.wake_group() {}
         self.courier.state.progress.notify_waiters();
     }
 }
@@ -181,6 +202,7 @@ fn plan(
     cx: &Context<'_>,
     active: Option<&mut Link>,
     is_deferred: &mut bool,
+    unwoken: usize,
     now: Instant,
 ) -> Next {
     if let Some((active, retired)) = session.poll_links() {
@@ -201,101 +223,11 @@ fn plan(
         if session.idle_for(now) >= STALE_AFTER {
             return Next::AwaitEvents;
         }
-        if session.expects_more() {
+        if session.answered_callers() > unwoken {
             return Next::AwaitCallers;
         }
     }
     *is_deferred = false;
     session.poll_transmit(&mut link.outgoing, now);
     Next::Write
-}
-
-/// Carries bytes and frames between a link and the session.
-struct Courier {
-    state: Arc<State>,
-    frames: Vec<OwnedFrame>,
-    to_wake: Vec<Waker>,
-}
-
-impl Courier {
-    /// Reads once, and says whether anything happened.
-    fn read(&mut self, cx: &mut Context<'_>, link: &mut Link, now: Instant) -> bool {
-        let Poll::Ready(read) = link.poll_read(cx) else { return false };
-        if let Err(error) = read.and_then(|()| self.deliver(link, now)) {
-            self.update(|locked| locked.session.handle_link_failed(link.id, error, now));
-        }
-        true
-    }
-
-    fn deliver(&mut self, link: &mut Link, now: Instant) -> Result<()> {
-        loop {
-            let has_more = self.take_frames(link);
-            let (mut frames, is_skipping) =
-                (mem::take(&mut self.frames), link.framer.is_skipping());
-            // A subscriber's reply is a message, which only a gap can stand for.
-            let may_skip = is_skipping && !self.state.blueprint.policy.is_subscriber;
-            let has_more = self.update(|Locked { session, .. }| {
-                session.handle_frames(link.id, &mut frames, now)?;
-                match has_more {
-                    Err(error) if may_skip => session.handle_skipped(link.id, error).map(|()| true),
-                    Ok(false) if link.is_within_frame() => {
-                        session.handle_partial_reply(link.id, is_skipping, now);
-                        Ok(false)
-                    }
-                    has_more => has_more,
-                }
-            })?;
-            self.frames = frames;
-            if !has_more {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Says whether there may be more. The sink gets a push before any caller gets a later reply.
-    fn take_frames(&mut self, link: &mut Link) -> Result<bool> {
-        let Blueprint { sink, policy, .. } = &*self.state.blueprint;
-        while self.frames.len() < DELIVERY {
-            let Some(frame) = link.next_frame()? else { return Ok(false) };
-            // In RESP2, a subscriber's pushes are plain arrays.
-            if policy.is_subscriber || frame.frame().is_push() {
-                sink.iter().for_each(|sink| sink.handle_push(frame.frame()));
-                if !policy.is_subscriber {
-                    continue;
-                }
-            }
-            self.frames.push(frame);
-        }
-        Ok(true)
-    }
-
-    /// Writes once, and says whether anything happened.
-    fn write(&mut self, cx: &mut Context<'_>, link: &mut Link, now: Instant) -> bool {
-        if link.outgoing.is_empty() {
-            return false;
-        }
-        let Poll::Ready(written) = link.poll_write(cx) else {
-            link.is_stalled = true;
-            return false;
-        };
-        if let Err(error) = written {
-            self.update(|locked| locked.session.handle_link_failed(link.id, error, now));
-        } else if mem::take(&mut link.is_stalled) {
-            self.update(|locked| locked.session.handle_write_resumed(link.id, now));
-        }
-        true
-    }
-
-    /// Changes the session, and then wakes the callers whom that concerns.
-    fn update<T>(&mut self, change: impl FnOnce(&mut Locked) -> T) -> T {
-        let mut locked = lock(&self.state.locked);
-        let result = change(&mut locked);
-        if !locked.session.wakers().is_empty() {
-            mem::swap(locked.session.wakers(), &mut self.to_wake);
-            drop(locked);
-            self.to_wake.drain(..).for_each(Waker::wake);
-            self.to_wake.shrink_to(2 * DELIVERY);
-        }
-        result
-    }
 }

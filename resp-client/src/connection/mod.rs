@@ -3,15 +3,17 @@
 //! Callers and the driver task meet in a [`Session`] behind one lock. A caller leaves its request
 //! there and later takes the reply; the driver moves whole batches in and out.
 
+mod courier;
 mod dial;
 mod driver;
+mod input;
 mod link;
 mod pool;
 mod renewal;
 mod transfer;
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
@@ -23,10 +25,10 @@ pub(crate) use self::pool::{Lease, Pool};
 pub(crate) use self::transfer::Transfer;
 use crate::address::Address;
 use crate::environment::{Task, lock};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::request::Request;
-use crate::request::wire::Wire;
-use crate::session::{Answer, CallId, Greeting, Health, Policy, Replies, Session, Terms};
+use crate::request::encoded::Encoded;
+use crate::session::{Answer, CallId, Greeting, Health, Mailbox, Policy, Replies, Session, Terms};
 use crate::shared::Shared;
 
 /// Takes what a server says unasked. It is called without any lock of the connection's.
@@ -104,17 +106,22 @@ impl Connection {
     }
 
     /// Queues a request. `waker` is woken when the ticket is ready.
-    #[inline]
-    pub(crate) fn submit(&self, request: &Wire, terms: Terms, waker: &Waker) -> Result<Ticket> {
-        let call = self.update(|session| session.submit(request, terms, waker))?;
-        Ok(Ticket { connection: self.clone(), call: Some(call) })
+    #[inline(always)]
+    pub(crate) fn submit(
+        &self,
+        request: Encoded<'_>,
+        terms: Terms,
+        waker: &Waker,
+    ) -> Result<Ticket> {
+        let mut locked = lock(&self.0.state.locked);
+        let call = locked.session.submit(request, terms, waker)?;
+        wake_driver(locked);
+        Ok(Ticket { connection: self.clone(), call })
     }
 
     /// Sends requests back to back, once, with nobody else's between them.
-    pub(crate) async fn send(&self, requests: Wire, terms: Terms) -> Result<Replies> {
-        let mut ticket = self.submit(&requests, terms, Waker::noop())?;
-        drop(requests);
-        Ok(match poll_fn(|cx| ticket.poll_answer(cx)).await? {
+    pub(crate) async fn send(&self, requests: Encoded<'_>, terms: Terms) -> Result<Replies> {
+        Ok(match self.submit(requests, terms, Waker::noop())?.answer().await? {
             Answer::One(reply) => vec![Ok(reply)],
             Answer::Many(replies) => replies,
         })
@@ -123,23 +130,24 @@ impl Connection {
     /// Asks a question of the client's own, once. The server's refusal is an error.
     pub(crate) async fn ask(&self, question: &Request, deadline: Instant) -> Result<OwnedFrame> {
         let terms = Terms { replies: 1, deadline, may_leave_link: true };
-        let mut ticket = self.submit(question.wire(), terms, Waker::noop())?;
-        let reply = poll_fn(|cx| ticket.poll_reply(cx)).await?;
+        let reply =
+            self.submit(question.encoded(), terms, Waker::noop())?.answer().await?.only()?;
         match reply.frame().as_error() {
             Some(text) => Err(question.blame(Error::server(text))),
             None => Ok(reply),
         }
     }
 
+    #[cold]
+    fn cancel(&self, call: CallId) {
+        self.update(|session| session.cancel(call));
+    }
+
     /// Changes the session, and lets the driver see that.
-    #[inline]
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Session) -> T) -> T {
         let mut locked = lock(&self.0.state.locked);
-        let (result, driver) = (change(&mut locked.session), locked.driver.take());
-        drop(locked);
-        if let Some(driver) = driver {
-            driver.wake();
-        }
+        let result = change(&mut locked.session);
+        wake_driver(locked);
         result
     }
 
@@ -184,45 +192,63 @@ impl Connection {
     }
 }
 
+#[inline(always)]
+fn wake_driver(mut locked: MutexGuard<'_, Locked>) {
+    let driver = locked.driver.take();
+    drop(locked);
+    if let Some(driver) = driver {
+        driver.wake();
+    }
+}
+
 /// The claim to one request's reply. Dropping it cancels the request, or discards the reply.
 pub(crate) struct Ticket {
     connection: Connection,
-    call: Option<CallId>,
+    /// Not an `Option`, so that a ticket is returned in two registers.
+    call: CallId,
 }
+
+const COLLECTED: CallId = CallId::MAX;
 
 impl Ticket {
     pub(crate) fn address(&self) -> &Address {
         self.connection.address()
     }
 
-    /// For a request that has one reply.
+    /// Ready once the answer is in `mailbox`, which must be empty.
     #[inline]
-    pub(crate) fn poll_reply(&mut self, cx: &mut Context<'_>) -> Poll<Result<OwnedFrame>> {
-        self.poll_answer(cx).map(|answer| match answer? {
-            Answer::One(reply) => Ok(reply),
-            Answer::Many(_) => Err(Error::new(ErrorKind::Protocol, "several replies came for one")),
-        })
+    pub(crate) fn poll_answer(&mut self, cx: &mut Context<'_>, mailbox: &mut Mailbox) -> Poll<()> {
+        let state = &self.connection.0.state;
+        let poll = lock(&state.locked).session.poll_answer(self.call, cx.waker(), mailbox);
+        match poll {
+            Poll::Ready(()) => self.call = COLLECTED,
+            Poll::Pending => state.blueprint.shared.env.tasks.follow_caller(),
+        }
+        poll
     }
 
-    #[inline]
-    fn poll_answer(&mut self, cx: &mut Context<'_>) -> Poll<Result<Answer>> {
-        let Some(call) = self.call else { return Poll::Pending };
-        let state = &self.connection.0.state;
-        let answer = lock(&state.locked).session.poll_answer(call, cx.waker());
-        if answer.is_pending() {
-            state.blueprint.shared.env.tasks.follow_caller();
-        }
-        let answer = ready!(answer);
-        self.call = None;
-        Poll::Ready(answer)
+    async fn answer(mut self) -> Result<Answer> {
+        answer_by(|cx, mailbox| self.poll_answer(cx, mailbox)).await
     }
 }
 
 impl Drop for Ticket {
     #[inline]
     fn drop(&mut self) {
-        if let Some(call) = self.call {
-            self.connection.update(|session| session.cancel(call));
+        if self.call != COLLECTED {
+            self.connection.cancel(self.call);
         }
     }
+}
+
+/// Waits until `poll` has filled a mailbox.
+async fn answer_by(
+    mut poll: impl FnMut(&mut Context<'_>, &mut Mailbox) -> Poll<()>,
+) -> Result<Answer> {
+    poll_fn(|cx| {
+        let mut mailbox = None;
+        ready!(poll(cx, &mut mailbox));
+        mailbox.map_or(Poll::Pending, Poll::Ready)
+    })
+    .await
 }

@@ -2,13 +2,12 @@
 //!
 //! The connection's driver polls this, and so sees at once what it has put into the session.
 
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Waker, ready};
+use std::task::Waker;
 use std::time::Duration;
 
-use super::State;
 use super::link::Link;
+use super::{State, answer_by};
 use crate::environment::{BoxFuture, lock};
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::recovery::backoff;
@@ -68,12 +67,10 @@ async fn log_in(state: &State) -> Result<Option<Duration>> {
 
     let terms = Terms { replies: 1, deadline: patience(), may_leave_link: false };
     let request = credentials.login();
-    let call = lock(&state.locked).session.submit(request.wire(), terms, Waker::noop())?;
+    let call = lock(&state.locked).session.submit(request.encoded(), terms, Waker::noop())?;
     let mut sent = Sent(state, Some(call));
-    let answer = poll_fn(|cx| {
-        let answer = ready!(lock(&state.locked).session.poll_answer(call, cx.waker()));
-        sent.1 = None;
-        answer.into()
+    let answer = answer_by(|cx, mailbox| {
+        lock(&state.locked).session.poll_answer(call, cx.waker(), mailbox).map(|()| sent.1 = None)
     });
     let may_block = state.blueprint.policy.on_silence == OnSilence::AwaitCaller;
     match answer.await {

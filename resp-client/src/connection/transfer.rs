@@ -37,7 +37,7 @@ impl Transfer {
     pub(crate) async fn exchange(&mut self, requests: &[&Request]) -> Result<Replies> {
         let mut replies = Vec::new();
         for request in requests {
-            self.write(request.wire()).await?;
+            self.write(&request.to_bytes()).await?;
             replies.push(Ok(self.read_line().await?));
         }
         Ok(replies)
@@ -72,7 +72,7 @@ impl Transfer {
     ) -> Result<OwnedFrame> {
         let (head, tail) = request.around_value();
         let unsent = |error: Error| error.with_outcome(Outcome::NotSent);
-        self.write(&[head, format!("${len}\r\n").as_bytes()].concat()).await.map_err(unsent)?;
+        self.write(&[head, format!("${len}\r\n").into()].concat()).await.map_err(unsent)?;
         let (mut reader, mut piece) = (reader.take(len), vec![0; PIECE]);
         while reader.limit() > 0 {
             let unread = |cause| Error::caused(ErrorKind::Io, "cannot read the value", cause);
@@ -89,7 +89,7 @@ impl Transfer {
                 written => written.map_err(unsent)?,
             }
         }
-        self.write(tail).await?;
+        self.write(&tail).await?;
         self.read_line().await
     }
 

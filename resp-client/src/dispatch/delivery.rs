@@ -10,7 +10,7 @@ use super::exchange::{Exchange, Lane, Sent};
 use super::order::{self, Footprint};
 use super::part::{Home, Hop, Part};
 use crate::connection::Lease;
-use crate::environment::unless;
+use crate::environment::{BoxFuture, unless};
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::{Action, Attempts, Class, Failure, decide};
 use crate::request::Request;
@@ -50,22 +50,27 @@ impl<'a> Delivery<'a> {
     }
 
     /// Goes on from an attempt that has been made of all parts together.
-    pub(super) async fn resume(&mut self, first: Sent) {
-        let indexes = (0..self.parts.len()).collect();
-        if self.recover(vec![(indexes, first)]).await {
-            self.run().await;
-        }
+    pub(super) fn resume(&mut self, first: Sent) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            let indexes = (0..self.parts.len()).collect();
+            if self.recover(vec![(indexes, first)]).await {
+                self.run().await;
+            }
+        })
     }
 
-    /// Sends until every part has its final replies.
-    pub(super) async fn run(&mut self) {
-        loop {
-            let attempts = self.group().into_iter().map(|group| self.send(group));
-            let results = join_all(Vec::from_iter(attempts)).await;
-            if !self.recover(results).await {
-                return;
+    /// Sends until every part has its final replies. It is boxed so that the callers' futures are
+    /// small, and the compiler proves them `Send` quickly.
+    pub(super) fn run(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            loop {
+                let attempts = self.group().into_iter().map(|group| self.send(group));
+                let results = join_all(Vec::from_iter(attempts)).await;
+                if !self.recover(results).await {
+                    return;
+                }
             }
-        }
+        })
     }
 
     pub(super) fn has_retried(&self) -> bool {

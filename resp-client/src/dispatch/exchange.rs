@@ -13,7 +13,7 @@ use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::Failure;
 use crate::request::Request;
-use crate::request::wire::Wire;
+use crate::request::encoded::{Encoded, Joiner};
 use crate::session::{Replies, Session, Terms, field};
 use crate::topology::Node;
 
@@ -194,7 +194,7 @@ impl Exchange<'_> {
         };
         match (&prelude[..], self.requests) {
             (_, []) => Ok(Vec::new()),
-            ([], [request]) => connection.send(request.wire().clone(), terms).await,
+            ([], [request]) => connection.send(request.encoded(), terms).await,
             _ => connection.send(join(&prelude, self.requests), terms).await,
         }
     }
@@ -202,17 +202,15 @@ impl Exchange<'_> {
 
 /// The requests in one piece. The first call of each script carries its source, since a server
 /// that lacked it would run the later commands first.
-fn join(prelude: &[Request], requests: &[&Request]) -> Wire {
-    let mut scripts = BTreeSet::new();
-    let len = requests.iter().map(|request| request.wire().len()).sum();
-    let mut joined = Vec::with_capacity(len);
-    prelude.iter().for_each(|request| joined.extend_from_slice(request.wire()));
+fn join(prelude: &[Request], requests: &[&Request]) -> Encoded<'static> {
+    let (mut scripts, mut joiner) = (BTreeSet::new(), Joiner::for_requests(requests));
+    prelude.iter().for_each(|request| joiner.push(request));
     for &request in requests {
         let is_first_call = request.script_source().is_some_and(|source| scripts.insert(source));
         match is_first_call.then(|| request.with_source()).flatten() {
-            Some(with_source) => joined.extend_from_slice(with_source.wire()),
-            None => joined.extend_from_slice(request.wire()),
+            Some(with_source) => joiner.push(&with_source),
+            None => joiner.push(request),
         }
     }
-    Wire::Shared(joined.into())
+    joiner.finish()
 }

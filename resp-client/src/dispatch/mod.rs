@@ -80,7 +80,7 @@ impl Dispatcher {
         };
         let turn = self.topology.replica_turn(|| request.suits_replica());
         let terms = Terms { replies: 1, deadline, may_leave_link: request.is_repeatable() };
-        let submit = |node: &Arc<Node>| node.commands.submit(request.wire(), terms, waker).ok();
+        let submit = |node: &Arc<Node>| node.commands.submit(request.encoded(), terms, waker).ok();
         self.topology.with_node(slot, turn, submit)?
     }
 
@@ -98,7 +98,7 @@ impl Dispatcher {
         let node = self.topology.member(&to);
         let part = Part::new(requests, self.home_of(requests)?);
         let mut delivery = Delivery::new(self, Lane::Shared, deadline, vec![part]);
-        Box::pin(delivery.resume(Sent::new(node, reply.map(|reply| vec![Ok(reply)])))).await;
+        delivery.resume(Sent::new(node, reply.map(|reply| vec![Ok(reply)]))).await;
         only(delivery.into_replies())
     }
 
@@ -138,7 +138,7 @@ impl Dispatcher {
         let size = if atomic { requests.len() } else { 1 };
         let parts = requests.chunks(size).map(|part| Part::new(part, home.clone())).collect();
         let mut delivery = Delivery::new(self, Lane::Shared, deadline, parts);
-        Box::pin(delivery.resume(sent)).await;
+        delivery.resume(sent).await;
         unless_all_failed(delivery.into_replies())
     }
 

@@ -18,7 +18,7 @@ pub(super) struct Audience {
     /// The nodes that it should be heard on. Messages that every node gets count only from the first.
     wanted: Vec<NodeId>,
     /// The nodes that have confirmed it on their present links.
-    sources: BTreeMap<NodeId, Arc<Node>>,
+    sources: Vec<Arc<Node>>,
     is_in_force: bool,
     /// Whether a request for this audience has been confirmed, and not just one for an earlier one.
     pub(super) has_own_confirmation: bool,
@@ -66,7 +66,7 @@ impl Audience {
             topic,
             listeners: BTreeMap::new(),
             wanted: Vec::new(),
-            sources: BTreeMap::new(),
+            sources: Vec::new(),
             is_in_force: false,
             has_own_confirmation: false,
             last_error: None,
@@ -116,7 +116,7 @@ impl Audience {
     pub(super) fn deliver(&self, from: NodeId, channel: &[u8], message: impl FnOnce() -> Message) {
         let counts = self.wanted.first() == Some(&from)
             || (is_event(channel) && self.wanted.contains(&from));
-        if counts && self.sources.contains_key(&from) {
+        if counts && self.has_source(from) {
             let message = message();
             let listeners = self.listeners.values().filter(|listener| !listener.is_new());
             listeners.for_each(|listener| listener.inbox.deliver(&message));
@@ -134,14 +134,14 @@ impl Audience {
     pub(super) fn place(&mut self, mut wanted: Vec<Arc<Node>>) -> Vec<Arc<Node>> {
         let lead = self.lead();
         self.wanted = wanted.iter().map(|node| node.id).collect();
-        self.sources.retain(|id, node| {
-            let stays = self.wanted.contains(id);
+        self.sources.retain(|node| {
+            let stays = self.wanted.contains(&node.id);
             if !stays {
                 node.unsubscribe(&self.topic.unsubscribe());
             }
             stays
         });
-        wanted.retain(|node| !self.sources.contains_key(&node.id));
+        wanted.retain(|node| !self.has_source(node.id));
         if lead != self.lead() || !wanted.is_empty() {
             self.interrupt();
         }
@@ -150,7 +150,9 @@ impl Audience {
     }
 
     pub(super) fn handle_confirmed(&mut self, node: &Arc<Node>) {
-        self.sources.insert(node.id, node.clone());
+        if !self.has_source(node.id) {
+            self.sources.push(node.clone());
+        }
         if !self.wanted.contains(&node.id) {
             return self.sources_changed.notify_one();
         }
@@ -161,14 +163,15 @@ impl Audience {
     }
 
     pub(super) fn handle_lost(&mut self, node: NodeId) {
-        if self.sources.remove(&node).is_some() {
+        if self.has_source(node) {
+            self.sources.retain(|source| source.id != node);
             self.interrupt();
             self.sources_changed.notify_one();
         }
     }
 
     pub(super) fn has_source(&self, node: NodeId) -> bool {
-        self.sources.contains_key(&node)
+        self.sources.iter().any(|source| source.id == node)
     }
 
     fn interrupt(&mut self) {
@@ -181,7 +184,7 @@ impl Audience {
     }
 
     fn resume_if_complete(&mut self) {
-        if self.is_in_force || !self.wanted.iter().all(|id| self.sources.contains_key(id)) {
+        if self.is_in_force || !self.wanted.iter().all(|&id| self.has_source(id)) {
             return;
         }
         (self.is_in_force, self.last_error) = (true, None);
@@ -197,6 +200,6 @@ impl Audience {
 
 impl Drop for Audience {
     fn drop(&mut self) {
-        self.sources.values().for_each(|node| node.unsubscribe(&self.topic.unsubscribe()));
+        self.sources.iter().for_each(|node| node.unsubscribe(&self.topic.unsubscribe()));
     }
 }

@@ -65,19 +65,30 @@ impl fmt::Debug for Message {
 }
 
 /// The place in a [`Subscription`](crate::Subscription) where messages are or may be missing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Gap {
     /// So many were dropped, since the [buffer](crate::Builder::subscription_buffer) was full.
-    #[error("{0} messages were dropped because the subscriber fell behind")]
     Lagged(u64),
     /// The connection was lost or the servers have changed, and the subscription is in force again.
-    #[error("messages may have been missed while reconnecting")]
     Reconnected,
     /// The server ended the subscription to this channel or pattern.
-    #[error("the server ended a subscription")]
     Unsubscribed(Bytes),
 }
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lagged(count) => {
+                write!(f, "{count} messages were dropped because the subscriber fell behind")
+            }
+            Self::Reconnected => f.write_str("messages may have been missed while reconnecting"),
+            Self::Unsubscribed(_) => f.write_str("the server ended a subscription"),
+        }
+    }
+}
+
+impl std::error::Error for Gap {}
 
 impl From<Gap> for Error {
     fn from(gap: Gap) -> Self {

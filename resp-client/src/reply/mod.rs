@@ -42,8 +42,22 @@ impl<'a> Reply<'a> {
         Self { whole, frame: whole.frame(), request: None }
     }
 
-    /// Reads the reply to `request` with `decode`, unless it is an error.
+    /// As [`Self::decode`] of the whole frame. The rare cases make a `Reply` of their own, since
+    /// sharing one would have the common case copy it.
     #[inline(always)]
+    pub(crate) fn decode_whole<R>(
+        whole: &'a OwnedFrame,
+        request: &'a Request,
+        decode: Decode<R>,
+    ) -> Result<R> {
+        if whole.frame().as_error().is_some() || request.amendment().is_some() {
+            return Self::new(whole).decode(request, decode);
+        }
+        let reply = Self { whole, frame: whole.frame(), request: Some(request) };
+        decode(reply).map_err(|error| Self::new(whole).unfit(error))
+    }
+
+    /// Reads the reply to `request` with `decode`, unless it is an error.
     pub(crate) fn decode<R>(self, request: &'a Request, decode: Decode<R>) -> Result<R> {
         if let Some(text) = self.frame.as_error() {
             return Err(Error::server(text));
@@ -54,7 +68,6 @@ impl<'a> Reply<'a> {
         }
     }
 
-    #[inline(always)]
     fn decode_as_it_is<R>(self, decode: Decode<R>) -> Result<R> {
         decode(self).map_err(|error| self.unfit(error))
     }

@@ -76,14 +76,21 @@ enum Probe {
     Element,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{self:?}")]
+#[derive(Debug)]
 enum Wants {
     Names,
     Values,
     /// The type takes whatever comes, as a tagged enum does.
     Anything,
 }
+
+impl fmt::Display for Wants {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Wants {}
 
 impl de::Error for Wants {
     fn custom<T: fmt::Display>(_: T) -> Self {

@@ -8,9 +8,11 @@ use bytes::{Bytes, BytesMut};
 use resp_codec::DoubleText;
 
 use super::Request;
+use super::encoded::SHARED_FROM;
 
 /// A value that is exactly one argument: text, bytes, a number, or `Json` of anything.
 ///
+/// A large [`Bytes`], or a `Vec<u8>` or `String` that is passed by value, is sent without a copy.
 /// A `bool` is sent as 1 or 0. `u8` is left out, so that a `Vec<u8>` is always one string.
 ///
 /// ```
@@ -32,6 +34,16 @@ use super::Request;
 pub trait Arg {
     /// Puts the value in its place.
     fn write_arg(&self, slot: Slot<'_>);
+
+    /// As [`write_arg`](Self::write_arg), for a value that the caller has given away. A type that
+    /// owns its bytes can pass them on with [`Slot::put_owned`].
+    #[inline(always)]
+    fn write_owned_arg(self, slot: Slot<'_>)
+    where
+        Self: Sized,
+    {
+        self.write_arg(slot);
+    }
 }
 
 /// The place of one argument in a command.
@@ -43,6 +55,12 @@ impl Slot<'_> {
     #[inline(always)]
     pub fn put(self, bytes: impl AsRef<[u8]>) {
         self.0.push(bytes.as_ref());
+    }
+
+    /// Fills it with these bytes, which are sent from where they lie if they are many.
+    #[inline]
+    pub fn put_owned(self, bytes: impl AsRef<[u8]> + Into<Bytes>) {
+        self.0.push_owned(bytes);
     }
 
     /// Makes the command fail before it is sent.
@@ -71,7 +89,7 @@ impl<T: Arg> Args for T {
     #[inline(always)]
     fn write_args(self, request: &mut Request) {
         let expected = request.mark().count + 1;
-        self.write_arg(Slot(request));
+        self.write_owned_arg(Slot(request));
         if request.mark().count != expected {
             request.reject("an argument wrote nothing");
         }
@@ -91,17 +109,38 @@ impl Args for () {
 }
 
 macro_rules! strings {
-    ($($type:ty),*) => {$(
+    ($($type:ty $(, $put:ident)?;)*) => {$(
         impl Arg for $type {
             #[inline(always)]
             fn write_arg(&self, slot: Slot<'_>) {
                 slot.put(self);
             }
+
+            $(#[inline]
+            fn write_owned_arg(self, slot: Slot<'_>) {
+                slot.$put(self);
+            })?
         }
     )*};
 }
 
-strings!(str, String, [u8], Vec<u8>, Bytes, BytesMut);
+strings! {
+    str;
+    [u8];
+    String, put_owned;
+    Vec<u8>, put_owned;
+    BytesMut, put_owned;
+}
+
+impl Arg for Bytes {
+    #[inline]
+    fn write_arg(&self, slot: Slot<'_>) {
+        match self.len() {
+            ..SHARED_FROM => slot.put(self),
+            _ => slot.0.push_shared(self.clone()),
+        }
+    }
+}
 
 impl<const N: usize> Arg for [u8; N] {
     #[inline]

@@ -1,6 +1,6 @@
 //! A struct, a map or pairs as names and values in turn, through serde.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
 use serde::ser::{self, Impossible};
 use serde::{Serialize, Serializer};
@@ -25,9 +25,16 @@ impl<T: Serialize> Args for Fields<T> {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
+#[derive(Debug)]
 struct Unfit(String);
+
+impl Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unfit {}
 
 impl ser::Error for Unfit {
     fn custom<T: Display>(message: T) -> Self {

@@ -1,6 +1,8 @@
 //! A command as RESP, with what routing and retrying must know about it.
 
 pub(crate) mod args;
+pub(crate) mod copies;
+pub(crate) mod encoded;
 pub(crate) mod fields;
 pub(crate) mod integer;
 pub(crate) mod layout;
@@ -16,10 +18,12 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use resp_codec::{Encoder, Frame, Limits, Output, OwnedFrame, Protocol, Token};
 use smallvec::SmallVec;
 
 use self::args::Args;
+use self::encoded::SHARED_FROM;
 pub use self::merge::Merge;
 pub(crate) use self::merge::compose;
 use self::parts::Unit;
@@ -63,6 +67,8 @@ pub struct Request {
 pub(crate) struct Rare {
     /// The positions of the keys that `near_keys` has no bit for, in order.
     far_keys: Vec<u32>,
+    /// The large arguments and their positions, in order. `wire` has an empty string for each.
+    shared_arguments: Vec<(u32, Bytes)>,
     /// Where options go, if not at the end.
     pub(crate) options: Option<Mark>,
     /// How long the server may hold the reply back.
@@ -96,10 +102,8 @@ pub(crate) struct Mark {
 impl Request {
     #[inline]
     pub(crate) fn new() -> Self {
-        let mut wire = Wire::new();
-        wire.append(SHORT_HEADER);
         Self {
-            wire,
+            wire: const { Wire::starting_with(SHORT_HEADER) },
             count: 0,
             near_keys: 0,
             properties: Properties::write(),
@@ -131,6 +135,9 @@ impl Request {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, argument: &[u8]) {
+        if argument.len() >= SHARED_FROM {
+            return self.push_shared(copies::copy(argument));
+        }
         Encoder::new(&mut self.wire, Protocol::Resp2).bulk(argument);
         self.count += 1;
     }
@@ -160,6 +167,10 @@ impl Request {
     pub(crate) fn truncate(&mut self, start: Mark) {
         self.wire.truncate(start.byte);
         self.count = start.count;
+        if let Some(rare) = &mut self.rare {
+            let kept = rare.shared_arguments.partition_point(|(at, _)| *at < start.count);
+            rare.shared_arguments.truncate(kept);
+        }
     }
 
     /// Writes arguments at an earlier place, and gives the place behind them.
@@ -174,10 +185,18 @@ impl Request {
             _ => position - end.count + at.count,
         };
         self.set_keys(self.key_positions().map(moved).collect());
-        if let Some((position, _)) = self.rare.as_mut().and_then(|it| it.wait_argument.as_mut()) {
+        self.move_arguments(moved);
+        Mark { byte: at.byte + bytes, count: at.count + count }
+    }
+
+    /// Updates the positions that are noted of arguments other than keys.
+    fn move_arguments(&mut self, moved: impl Fn(u32) -> u32) {
+        let Some(rare) = &mut self.rare else { return };
+        let shared = rare.shared_arguments.iter_mut().map(|(position, _)| position);
+        for position in shared.chain(rare.wait_argument.as_mut().map(|(position, _)| position)) {
             *position = moved(*position);
         }
-        Mark { byte: at.byte + bytes, count: at.count + count }
+        rare.shared_arguments.sort_by_key(|&(position, _)| position);
     }
 
     fn set_keys(&mut self, mut positions: SmallVec<[u32; 8]>) {
@@ -218,13 +237,17 @@ impl Request {
 
     /// Exchanges the two arguments behind the last key.
     pub(crate) fn swap_behind_keys(&mut self) {
-        let last_key = self.key_positions().last().unwrap_or(0) as usize;
-        let end_of = |argument: &[u8]| argument.as_ptr_range().end.addr() + "\r\n".len();
+        let last_key = self.key_positions().last().unwrap_or(0);
         let ends = [0, 1, 2].map(|step| {
-            Some(end_of(self.arguments().nth(last_key + step)?) - self.wire.as_ptr().addr())
+            Some(self.offset_behind(self.written_arguments().nth(last_key as usize + step)?))
         });
         if let [Some(start), Some(middle), Some(end)] = ends {
             self.wire.as_mut()[start..end].rotate_left(middle - start);
+            self.move_arguments(|position| match position.checked_sub(last_key) {
+                Some(1) => position + 1,
+                Some(2) => position - 1,
+                _ => position,
+            });
         }
     }
 
@@ -286,22 +309,22 @@ impl Request {
 
 /// Reading.
 impl Request {
-    #[inline]
-    pub(crate) fn wire(&self) -> &Wire {
-        &self.wire
-    }
-
     /// The name and the arguments.
     pub(crate) fn arguments(&self) -> impl Iterator<Item = &[u8]> {
-        let header = self.wire.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        let mut rest = &self.wire[header..];
-        std::iter::from_fn(move || {
-            let Ok(Some((Token::Bulk(argument), len))) = Token::parse(rest, UNLIMITED) else {
-                return None;
-            };
-            rest = &rest[len..];
-            Some(argument)
+        let mut shared = self.shared_arguments().iter().peekable();
+        (0..).zip(self.written_arguments()).map(move |(position, written)| {
+            shared.next_if(|(at, _)| *at == position).map_or(written, |(_, bytes)| bytes)
         })
+    }
+
+    /// As [`Self::arguments`], with an empty one in place of each that is shared.
+    fn written_arguments(&self) -> impl Iterator<Item = &[u8]> {
+        arguments_in(&self.wire)
+    }
+
+    /// Where the next argument starts in `wire`, for one of [`Self::written_arguments`].
+    fn offset_behind(&self, argument: &[u8]) -> usize {
+        argument.as_ptr_range().end.addr() + "\r\n".len() - self.wire.as_ptr().addr()
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = &[u8]> {
@@ -428,6 +451,18 @@ impl Request {
             rare.timeout.unwrap_or(default).saturating_add(rare.wait.unwrap_or_default())
         })
     }
+}
+
+fn arguments_in(request: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let header = request.iter().position(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+    let mut rest = &request[header..];
+    std::iter::from_fn(move || {
+        let Ok(Some((Token::Bulk(argument), len))) = Token::parse(rest, UNLIMITED) else {
+            return None;
+        };
+        rest = &rest[len..];
+        Some(argument)
+    })
 }
 
 /// An argument as a number.

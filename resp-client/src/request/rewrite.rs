@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::args::{Args, Each};
 use super::parts::{Key, Wait};
-use super::{FOREVER, Request, number};
+use super::{FOREVER, Request, arguments_in, number};
 
 impl Request {
     /// A sealed request with other words, and with the properties of this one.
@@ -64,14 +64,19 @@ impl Request {
     }
 
     /// The bytes ahead of an empty third argument's header, and those from its end on.
-    pub(crate) fn around_value(&self) -> (&[u8], &[u8]) {
-        let value = self.arguments().nth(2).unwrap_or_default();
-        let (head, tail) = self.wire.split_at(value.as_ptr().addr() - self.wire.as_ptr().addr());
-        (&head[..head.len() - "$0\r\n".len()], tail)
+    pub(crate) fn around_value(&self) -> (Vec<u8>, Vec<u8>) {
+        let bytes = self.to_bytes();
+        let value = arguments_in(&bytes).nth(2).unwrap_or_default();
+        let (head, tail) = bytes.split_at(value.as_ptr().addr() - bytes.as_ptr().addr());
+        (head[..head.len() - "$0\r\n".len()].to_vec(), tail.to_vec())
     }
 
     /// A sealed copy with as many words as this one has, so that its keys keep their places.
     fn with_words(&self, words: impl Args) -> Self {
-        Self { wire: Self::of(words).wire, rare: self.rare.clone(), ..*self }
+        let other = Self::of(words);
+        let shared_arguments = other.shared_arguments().to_vec();
+        let mut copy = Self { wire: other.wire, rare: self.rare.clone(), ..*self };
+        copy.rare().shared_arguments = shared_arguments;
+        copy
     }
 }

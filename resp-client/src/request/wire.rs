@@ -5,24 +5,30 @@ use std::ops::Deref;
 use bytes::Bytes;
 use resp_codec::Output;
 
-/// Holds a GET with a 70-byte key, or a SET of 60 bytes in all.
-const INLINE: usize = 94;
+/// Holds a GET with a 75-byte key, or a SET of 68 bytes in all.
+const INLINE: usize = 95;
 
 #[derive(Clone)]
 pub(crate) enum Wire {
-    Inline {
-        len: u8,
-        bytes: [u8; INLINE],
-    },
+    Inline(Inline),
     Growing(Vec<u8>),
     /// Finished, and cheap to clone.
     Shared(Bytes),
 }
 
+/// Aligned, so that each move copies the same words. A load that spans two recent stores stalls.
+#[derive(Clone, Copy)]
+#[repr(align(8))]
+pub(crate) struct Inline {
+    bytes: [u8; INLINE],
+    len: u8,
+}
+
 impl Wire {
-    #[inline]
-    pub(crate) const fn new() -> Self {
-        Self::Inline { len: 0, bytes: [0; INLINE] }
+    pub(crate) const fn starting_with(start: &[u8]) -> Self {
+        let mut bytes = [0; INLINE];
+        bytes.split_at_mut(start.len()).0.copy_from_slice(start);
+        Self::Inline(Inline { bytes, len: start.len() as u8 })
     }
 
     #[inline]
@@ -35,14 +41,14 @@ impl Wire {
     #[inline]
     pub(crate) fn as_mut(&mut self) -> &mut [u8] {
         match self {
-            Self::Inline { len, bytes } => &mut bytes[..usize::from(*len)],
+            Self::Inline(Inline { len, bytes }) => &mut bytes[..usize::from(*len)],
             _ => self.on_heap(0),
         }
     }
 
     pub(crate) fn truncate(&mut self, new_len: usize) {
         match self {
-            Self::Inline { len, .. } => *len = new_len as u8,
+            Self::Inline(inline) => inline.len = new_len as u8,
             _ => self.on_heap(0).truncate(new_len),
         }
     }
@@ -68,7 +74,7 @@ impl Wire {
 impl Output for Wire {
     #[inline(always)]
     fn append(&mut self, more: &[u8]) {
-        if let Self::Inline { len, bytes } = self
+        if let Self::Inline(Inline { len, bytes }) = self
             && let Some(room) = bytes.get_mut(usize::from(*len)..usize::from(*len) + more.len())
         {
             room.copy_from_slice(more);
@@ -92,7 +98,7 @@ impl Deref for Wire {
     #[inline]
     fn deref(&self) -> &[u8] {
         match self {
-            Self::Inline { len, bytes } => &bytes[..usize::from(*len)],
+            Self::Inline(Inline { len, bytes }) => &bytes[..usize::from(*len)],
             Self::Growing(bytes) => bytes,
             Self::Shared(bytes) => bytes,
         }

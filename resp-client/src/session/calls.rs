@@ -4,18 +4,17 @@
 //! Replies are matched by order alone, so a call that was sent keeps its entry even when its caller
 //! has left.
 
-use std::collections::VecDeque;
-use std::mem;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use resp_codec::OwnedFrame;
 use slab::Slab;
 
+use super::unsent::{Place, Unsent};
 use crate::environment::after;
-use crate::error::{Error, Outcome, Result};
+use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::FOREVER;
-use crate::request::wire::Wire;
+use crate::request::encoded::Encoded;
 
 /// The search for passed deadlines visits every entry, so it runs no more often than this for each
 /// 16,384 of them.
@@ -33,6 +32,16 @@ pub(crate) enum Answer {
     Many(Replies),
 }
 
+impl Answer {
+    /// For a request that has one reply.
+    pub(crate) fn only(self) -> Result<OwnedFrame> {
+        match self {
+            Self::One(reply) => Ok(reply),
+            Self::Many(_) => Err(Error::new(ErrorKind::Protocol, "several replies came for one")),
+        }
+    }
+}
+
 /// What a caller asks of a connection, beside sending its bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms {
@@ -42,10 +51,17 @@ pub(crate) struct Terms {
     pub(crate) may_leave_link: bool,
 }
 
+/// Where a call's answer is put. It is filled in place, since returning so large a value through
+/// each layer would copy it each time.
+pub(crate) type Mailbox = Option<Result<Answer>>;
+
 struct Call {
-    caller: Caller,
+    /// While its caller waits.
+    waker: Option<Waker>,
+    /// Until its caller has collected it.
+    answer: Mailbox,
     /// Until it is sent or given up.
-    request: Option<Wire>,
+    place: Option<Place>,
     replies: usize,
     deadline: Instant,
     may_leave_link: bool,
@@ -53,17 +69,9 @@ struct Call {
     is_queued: bool,
 }
 
-enum Caller {
-    Waiting(Waker),
-    Answered(Result<Answer>),
-    Gone,
-}
-
 pub(super) struct Calls {
     entries: Slab<Call>,
-    unsent: VecDeque<CallId>,
-    /// Those of `unsent` that were given up.
-    withdrawn: usize,
+    unsent: Unsent,
     /// Callers that wait, and callers that have an answer to collect.
     pub(super) waiting: usize,
     pub(super) answered: usize,
@@ -77,58 +85,82 @@ impl Calls {
     pub(super) fn new(now: Instant) -> Self {
         let (entries, unsent, to_wake) = Default::default();
         let next_sweep = after(now, FOREVER);
-        Self { entries, unsent, withdrawn: 0, waiting: 0, answered: 0, next_sweep, to_wake }
+        Self { entries, unsent, waiting: 0, answered: 0, next_sweep, to_wake }
     }
 
     /// Without a `waker`, nobody waits for the reply.
-    #[inline]
-    pub(super) fn submit(&mut self, request: &Wire, terms: Terms, waker: Option<&Waker>) -> CallId {
+    #[inline(always)]
+    pub(super) fn submit(
+        &mut self,
+        request: Encoded<'_>,
+        terms: Terms,
+        waker: Option<&Waker>,
+    ) -> CallId {
         let Terms { replies, deadline, may_leave_link } = terms;
-        let caller = waker.map_or(Caller::Gone, |waker| Caller::Waiting(waker.clone()));
-        let request = Some(request.clone());
-        let call = Call { caller, request, replies, deadline, may_leave_link, is_queued: true };
-        let id = self.entries.insert(call);
-        self.unsent.push_back(id);
         if waker.is_some() {
             self.waiting += 1;
             self.next_sweep = self.next_sweep.min(deadline);
         }
-        id
+        let place = Some(self.unsent.push(self.entries.vacant_key(), request));
+        let (waker, answer, is_queued) = (waker.cloned(), None, true);
+        let call = Call { waker, answer, place, replies, deadline, may_leave_link, is_queued };
+        self.entries.insert(call)
     }
 
+    /// Ready once the answer is in `mailbox`, which must be empty.
     #[inline]
-    pub(super) fn poll_answer(&mut self, id: CallId, waker: &Waker) -> Poll<Result<Answer>> {
-        if let Caller::Waiting(known) = &mut self.entries[id].caller {
+    pub(super) fn poll_answer(
+        &mut self,
+        id: CallId,
+        waker: &Waker,
+        mailbox: &mut Mailbox,
+    ) -> Poll<()> {
+        let call = &mut self.entries[id];
+        if let Some(known) = &mut call.waker {
             known.clone_from(waker);
             return Poll::Pending;
         }
-        self.leave(id).map_or(Poll::Pending, Poll::Ready)
+        if let Some(answer) = call.answer.take() {
+            mailbox.get_or_insert(answer);
+        }
+        self.answered -= 1;
+        if !call.is_queued {
+            self.entries.remove(id);
+        }
+        Poll::Ready(())
     }
 
     pub(super) fn cancel(&mut self, id: CallId) {
         self.withdraw(id);
-        self.leave(id);
-        self.purge_withdrawn();
+        let call = &mut self.entries[id];
+        self.waiting -= usize::from(call.waker.take().is_some());
+        self.answered -= usize::from(call.answer.take().is_some());
+        if !call.is_queued {
+            self.entries.remove(id);
+        }
+        // The queue must stay bounded while nothing can be sent.
+        if self.unsent.is_mostly_withdrawn() {
+            self.compact_unsent();
+        }
     }
 
     #[inline]
     pub(super) fn has_unsent(&self) -> bool {
-        self.unsent.len() > self.withdrawn
+        !self.unsent.is_empty()
     }
 
     /// Hands the oldest unsent request to `send`, and gives its ID and its number of replies.
     #[inline]
-    pub(super) fn send_next(&mut self, send: impl FnOnce(&Wire)) -> Option<(CallId, usize)> {
+    pub(super) fn send_next(&mut self, send: impl FnOnce(&Encoded<'_>)) -> Option<(CallId, usize)> {
         loop {
-            let id = self.unsent.pop_front()?;
+            let id = self.unsent.front()?;
             let call = &mut self.entries[id];
-            if let Some(request) = &call.request {
-                send(request);
-                call.request = None;
+            if let Some(place) = call.place.take() {
+                self.unsent.pop(Some(place), send);
                 return Some((id, call.replies));
             }
-            self.withdrawn -= 1;
-            self.dequeue(id);
+            self.unsent.pop(None, |_| {});
+            dequeue(&mut self.entries, id);
         }
     }
 
@@ -138,7 +170,7 @@ impl Calls {
     }
 
     pub(super) fn is_awaited(&self, id: CallId) -> bool {
-        matches!(self.entries[id].caller, Caller::Waiting(_))
+        self.entries[id].waker.is_some()
     }
 
     pub(super) fn may_leave_link(&self, id: CallId) -> bool {
@@ -146,12 +178,11 @@ impl Calls {
     }
 
     /// Gives the answer to the caller, if it still waits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn answer(&mut self, id: CallId, answer: Result<Answer>) {
-        let caller = &mut self.entries[id].caller;
-        if matches!(caller, Caller::Waiting(_))
-            && let Caller::Waiting(waker) = mem::replace(caller, Caller::Answered(answer))
-        {
+        let call = &mut self.entries[id];
+        if let Some(waker) = call.waker.take() {
+            call.answer.get_or_insert(answer);
             self.to_wake.push(waker);
             self.waiting -= 1;
             self.answered += 1;
@@ -159,28 +190,25 @@ impl Calls {
     }
 
     /// As [`Self::answer`], for a call that has left its queue.
-    #[inline]
+    #[inline(always)]
     pub(super) fn finish(&mut self, id: CallId, answer: Result<Answer>) {
         self.answer(id, answer);
-        self.dequeue(id);
+        dequeue(&mut self.entries, id);
     }
 
     pub(super) fn fail_unsent(&mut self, error: &Error) {
-        for id in mem::take(&mut self.unsent) {
-            self.entries[id].request = None;
+        while let Some((id, _)) = self.send_next(|_| {}) {
             self.finish(id, Err(error.clone().with_outcome(Outcome::NotSent)));
         }
-        self.withdrawn = 0;
     }
 
     /// Fails the calls whose deadline has passed, and counts them.
     pub(super) fn sweep(&mut self, now: Instant, timeout: impl Fn() -> Error) -> usize {
         let (mut earliest, mut late) = (after(now, FOREVER), Vec::new());
-        for (id, call) in &self.entries {
-            match call.caller {
-                Caller::Waiting(_) if call.deadline <= now => late.push(id),
-                Caller::Waiting(_) => earliest = earliest.min(call.deadline),
-                _ => {}
+        for (id, call) in self.entries.iter().filter(|(_, call)| call.waker.is_some()) {
+            match call.deadline <= now {
+                true => late.push(id),
+                false => earliest = earliest.min(call.deadline),
             }
         }
         let rest = SWEEP_INTERVAL * (1 + self.entries.len() as u32 / 16_384);
@@ -189,66 +217,45 @@ impl Calls {
             let outcome = self.withdraw(id);
             self.answer(id, Err(timeout().with_outcome(outcome)));
         }
-        self.purge_withdrawn();
-        if self.entries.capacity() > RETAINED.max(self.entries.len() * 4) {
+        let has_burst_ended = self.entries.capacity() > RETAINED.max(self.entries.len() * 4);
+        if has_burst_ended || self.unsent.is_mostly_withdrawn() {
+            self.compact_unsent();
+        }
+        if has_burst_ended {
             self.entries.shrink_to_fit();
-            self.unsent.shrink_to_fit();
         }
         late.len()
     }
 
-    #[inline]
-    fn leave(&mut self, id: CallId) -> Option<Result<Answer>> {
-        let call = &mut self.entries[id];
-        let caller = mem::replace(&mut call.caller, Caller::Gone);
-        if !call.is_queued {
-            self.entries.remove(id);
-        }
-        match caller {
-            Caller::Answered(answer) => {
-                self.answered -= 1;
-                return Some(answer);
-            }
-            Caller::Waiting(_) => self.waiting -= 1,
-            Caller::Gone => {}
-        }
-        None
-    }
-
     /// Makes sure that the request is not sent from now on, and says what became of it.
     fn withdraw(&mut self, id: CallId) -> Outcome {
-        if self.entries[id].request.take().is_none() {
-            return Outcome::Unknown;
-        }
-        self.withdrawn += 1;
+        let Some(place) = self.entries[id].place.take() else { return Outcome::Unknown };
+        self.unsent.withdraw(place);
         Outcome::NotSent
     }
 
-    /// Keeps `unsent` within twice the calls that are still wanted, while nothing can be sent.
-    fn purge_withdrawn(&mut self) {
-        if self.withdrawn * 2 <= self.unsent.len() {
-            return;
-        }
-        for id in mem::take(&mut self.unsent) {
-            match self.entries[id].request {
-                Some(_) => self.unsent.push_back(id),
-                None => self.dequeue(id),
+    fn compact_unsent(&mut self) {
+        self.unsent.compact(|id| {
+            let has_place = self.entries[id].place.is_some();
+            if !has_place {
+                dequeue(&mut self.entries, id);
             }
-        }
-        self.withdrawn = 0;
-    }
-
-    #[inline]
-    fn dequeue(&mut self, id: CallId) {
-        let call = &mut self.entries[id];
-        call.is_queued = false;
-        if matches!(call.caller, Caller::Gone) {
-            self.entries.remove(id);
-        }
+            has_place
+        });
     }
 
     #[cfg(test)]
     pub(super) fn len(&self) -> usize {
         self.entries.len()
+    }
+}
+
+/// Notes that no queue holds the call any more, and removes it if its caller has left too.
+#[inline(always)]
+fn dequeue(entries: &mut Slab<Call>, id: CallId) {
+    let call = &mut entries[id];
+    call.is_queued = false;
+    if call.waker.is_none() && call.answer.is_none() {
+        entries.remove(id);
     }
 }

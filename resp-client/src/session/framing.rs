@@ -32,13 +32,21 @@ impl Framer {
         Self { decoder: Decoder::with_limits(limits), limits, lifts_pushes, detour }
     }
 
-    /// The next whole frame. After an error, the link can go on only if [`Self::is_skipping`].
+    /// Adds the next whole frame to `frames`, and says whether there was one. After an error, the
+    /// link can go on only if [`Self::is_skipping`].
     #[inline(always)]
-    pub(crate) fn next(&mut self, input: &mut BytesMut) -> Result<Option<OwnedFrame>> {
+    pub(crate) fn next(
+        &mut self,
+        input: &mut BytesMut,
+        frames: &mut Vec<OwnedFrame>,
+    ) -> Result<bool> {
         if self.lifts_pushes || self.detour.is_some() {
-            return self.next_by_detour(input);
+            return Ok(self.next_by_detour(input)?.map(|frame| frames.push(frame)).is_some());
         }
-        self.decoder.decode_owned(input).map_err(|cause| self.fail(cause, input))
+        match self.decoder.decode_owned(input) {
+            Ok(frame) => Ok(frame.map(|frame| frames.push(frame)).is_some()),
+            Err(cause) => Err(self.fail(cause, input)),
+        }
     }
 
     pub(crate) fn is_skipping(&self) -> bool {
@@ -176,7 +184,10 @@ mod tests {
             let (mut buffer, mut found) = (BytesMut::new(), Vec::new());
             'reads: for read in input.as_bytes().chunks(per_read) {
                 buffer.extend_from_slice(read);
-                while let Some(frame) = framer.next(&mut buffer).transpose() {
+                let mut frames = Vec::new();
+                while let Some(frame) =
+                    framer.next(&mut buffer, &mut frames).map(|_| frames.pop()).transpose()
+                {
                     let wire =
                         |it: OwnedFrame| String::from_utf8(it.wire_bytes().to_vec()).unwrap();
                     found.push(match frame {

@@ -9,7 +9,6 @@ use resp_codec::{Frame, OwnedFrame};
 use super::calls::{Answer, CallId, Calls, Replies};
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::Request;
-use crate::request::wire::Wire;
 
 /// Counts a connection's links from 1.
 pub(crate) type LinkId = u64;
@@ -20,7 +19,7 @@ pub(super) struct InFlight {
     /// The replies so far to the batch at the front of `queue`.
     partial: Replies,
     /// On a subscriber's link, the request of each call in `queue`.
-    pub(super) requests: VecDeque<Wire>,
+    pub(super) requests: VecDeque<Vec<u8>>,
     /// When bytes last came, or a write that had stalled went on.
     pub(super) last_heard: Instant,
     /// When the call at the front got there.
@@ -55,7 +54,7 @@ impl InFlight {
     }
 
     /// An error stands for a reply that could not be read.
-    #[inline]
+    #[inline(always)]
     pub(super) fn handle_reply(
         &mut self,
         reply: Result<OwnedFrame>,
@@ -104,7 +103,7 @@ impl InFlight {
     }
 }
 
-fn answers(frame: Frame<'_>, request: &Wire) -> bool {
+fn answers(frame: Frame<'_>, request: &[u8]) -> bool {
     // No message looks like these, which answer a login or `MONITOR`.
     if frame.as_error().is_some() || frame.as_str() == Some("OK") {
         return true;
@@ -118,7 +117,7 @@ fn answers(frame: Frame<'_>, request: &Wire) -> bool {
         (_, _, None) if !frame.is_push() => Request::of("PING"),
         _ => return false,
     };
-    echoed.wire()[..] == request[..]
+    echoed.to_bytes() == request
 }
 
 #[cold]

@@ -7,7 +7,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | this one, `calls` | the callers' side: submitting, cancelling and collecting |
+//! | this one, `calls`, `unsent` | the callers' side: submitting, cancelling and collecting |
 //! | `links`, `redial`, `handshake` | making, losing and retiring links |
 //! | `traffic`, `outgoing`, `framing`, `in_flight` | requests out, and replies in |
 //! | `timers` | deadlines and heartbeats |
@@ -23,6 +23,7 @@ mod redial;
 mod tests;
 mod timers;
 mod traffic;
+mod unsent;
 
 use std::mem;
 use std::sync::Arc;
@@ -30,7 +31,7 @@ use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use self::calls::Calls;
-pub(crate) use self::calls::{Answer, CallId, Replies, Terms};
+pub(crate) use self::calls::{Answer, CallId, Mailbox, Replies, Terms};
 pub(crate) use self::framing::Framer;
 pub(crate) use self::handshake::{Greeting, Handshake, Role, field};
 use self::in_flight::InFlight;
@@ -40,7 +41,7 @@ use self::redial::Dialer;
 pub(crate) use self::redial::Redial;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::Request;
-use crate::request::wire::Wire;
+use crate::request::encoded::Encoded;
 use crate::settings::{Login, Settings};
 use crate::stats::Counters;
 
@@ -149,8 +150,13 @@ impl Session {
         }
     }
 
-    #[inline]
-    pub(crate) fn submit(&mut self, request: &Wire, terms: Terms, waker: &Waker) -> Result<CallId> {
+    #[inline(always)]
+    pub(crate) fn submit(
+        &mut self,
+        request: Encoded<'_>,
+        terms: Terms,
+        waker: &Waker,
+    ) -> Result<CallId> {
         if self.ended.is_some() || self.is_refusing || self.calls.waiting >= self.max_queued {
             return Err(self.refusal());
         }
@@ -173,19 +179,25 @@ impl Session {
     pub(crate) fn post(&mut self, request: &Request) {
         if self.down.is_none() && self.ended.is_none() {
             let terms = Terms { replies: 1, deadline: self.created, may_leave_link: false };
-            self.calls.submit(request.wire(), terms, None);
+            self.calls.submit(request.encoded(), terms, None);
         }
     }
 
     /// Sends an empty line, which a server reads while the link is blocked, and never answers.
     pub(crate) fn post_empty_line(&mut self) {
         let terms = Terms { replies: 0, deadline: self.created, may_leave_link: false };
-        self.calls.submit(&Wire::Shared("\r\n".into()), terms, None);
+        self.calls.submit(Encoded::Short(b"\r\n"), terms, None);
     }
 
+    /// Ready once the answer is in `mailbox`, which must be empty. That ends the call.
     #[inline]
-    pub(crate) fn poll_answer(&mut self, call: CallId, waker: &Waker) -> Poll<Result<Answer>> {
-        self.calls.poll_answer(call, waker)
+    pub(crate) fn poll_answer(
+        &mut self,
+        call: CallId,
+        waker: &Waker,
+        mailbox: &mut Mailbox,
+    ) -> Poll<()> {
+        self.calls.poll_answer(call, waker, mailbox)
     }
 
     pub(crate) fn cancel(&mut self, call: CallId) {

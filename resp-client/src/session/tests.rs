@@ -54,7 +54,7 @@ impl Rig {
         let may_leave_link = words.starts_with(char::is_lowercase);
         let terms = Terms { replies, deadline: self.now + SECOND * seconds, may_leave_link };
         let request = Request::of(Vec::from_iter(words.split(' ')));
-        self.session.submit(request.wire(), terms, Waker::noop())
+        self.session.submit(request.encoded(), terms, Waker::noop())
     }
 
     fn submit(&mut self, words: &str, seconds: u32) -> CallId {
@@ -65,7 +65,13 @@ impl Rig {
     fn transmit(&mut self) -> String {
         let mut outgoing = Outgoing::default();
         self.session.poll_transmit(&mut outgoing, self.now);
-        outgoing.chunk().iter().copied().map(char::from).filter(char::is_ascii_alphabetic).collect()
+        let slices = outgoing.slices();
+        slices
+            .iter()
+            .flat_map(|it| it.to_vec())
+            .map(char::from)
+            .filter(char::is_ascii_alphabetic)
+            .collect()
     }
 
     /// A space stands for a line's end.
@@ -95,10 +101,17 @@ impl Rig {
         (self.session.active.is_some(), self.session.retired.len())
     }
 
+    fn collect(&mut self, call: CallId) -> Mailbox {
+        let mut mailbox = None;
+        let poll = self.session.poll_answer(call, Waker::noop(), &mut mailbox);
+        assert_eq!(poll.is_ready(), mailbox.is_some());
+        mailbox
+    }
+
     fn answer(&mut self, call: CallId) -> Result<Option<i64>, (ErrorKind, Outcome)> {
-        match self.session.poll_answer(call, Waker::noop()) {
-            Poll::Ready(Ok(Answer::One(reply))) => Ok(reply.frame().as_integer()),
-            Poll::Ready(Err(error)) => Err((error.kind(), error.outcome())),
+        match self.collect(call) {
+            Some(Ok(Answer::One(reply))) => Ok(reply.frame().as_integer()),
+            Some(Err(error)) => Err((error.kind(), error.outcome())),
             _ => panic!("no single answer yet"),
         }
     }
@@ -118,6 +131,27 @@ fn a_cancelled_call_is_not_sent_or_keeps_its_place() {
 }
 
 #[test]
+fn short_and_long_requests_keep_their_order_whichever_are_cancelled() {
+    let (mut random, mut rig) = (fastrand::Rng::with_seed(1), Rig::new());
+    for _ in 0..200 {
+        let mut wanted = Vec::new();
+        for letter in 'A'..='Z' {
+            let padding = "0".repeat([0, 7, 60, 500][random.usize(..4)]);
+            wanted.push((letter, rig.submit(&format!("{letter} {padding}"), 1)));
+            while !wanted.is_empty() && random.u8(..5) < 2 {
+                rig.session.cancel(wanted.remove(random.usize(..wanted.len())).1);
+            }
+        }
+        assert_eq!(rig.transmit(), String::from_iter(wanted.iter().map(|(letter, _)| letter)));
+        for (number, (_, call)) in (0..).zip(wanted) {
+            rig.receive(&format!(":{number} ")).unwrap();
+            assert_eq!(rig.answer(call), Ok(Some(number)));
+        }
+        assert_eq!(rig.session.calls.len(), 0);
+    }
+}
+
+#[test]
 fn a_pipeline_gets_its_own_replies_however_they_are_grouped() {
     let frames = [":1 ", ":2 ", ":3 ", ":4 ", ":5 "];
     for per_read in 1..=frames.len() {
@@ -127,8 +161,7 @@ fn a_pipeline_gets_its_own_replies_however_they_are_grouped() {
         rig.transmit();
         frames.chunks(per_read).for_each(|read| rig.receive(&read.concat()).unwrap());
 
-        let answer = rig.session.poll_answer(pipeline, Waker::noop());
-        let Poll::Ready(Ok(Answer::Many(replies))) = answer else { panic!("no replies") };
+        let Some(Ok(Answer::Many(replies))) = rig.collect(pipeline) else { panic!("no replies") };
         let numbers = replies.iter().flatten().filter_map(|reply| reply.frame().as_integer());
         assert_eq!(Vec::from_iter(numbers), [1, 2, 3, 4]);
         assert_eq!(rig.answer(next), Ok(Some(5)));
@@ -255,7 +288,7 @@ fn calls_wait_for_a_server_that_is_down_but_not_for_one_that_refuses_the_login()
     for error in [Error::new(ErrorKind::Connection, "down"), refusal("LOADING wait")] {
         rig.dial();
         rig.session.handle_dial_failed(error, rig.now);
-        assert!(rig.session.poll_answer(call, Waker::noop()).is_pending());
+        assert!(rig.collect(call).is_none());
     }
     rig.dial();
     rig.session.handle_dial_failed(refusal("WRONGPASS no"), rig.now);
@@ -292,7 +325,7 @@ fn an_unasked_confirmation_shifts_no_reply_of_a_subscriber() {
     rig.transmit();
     rig.receive("*3 +smessage +a +hi *3 +sunsubscribe +a :0 -MOVED *2 +pong + ").unwrap();
     rig.receive("*3 +sunsubscribe +c :0 ").unwrap();
-    assert!(rig.session.poll_answer(call, Waker::noop()).is_pending());
+    assert!(rig.collect(call).is_none());
     rig.receive("*3 +ssubscribe +b :1 ").unwrap();
     assert_eq!((rig.answer(call), rig.session.calls.len()), (Ok(None), 0));
 }

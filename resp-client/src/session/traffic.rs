@@ -18,9 +18,13 @@ impl Session {
         self.calls.has_unsent() && self.active.as_ref().is_some_and(has_room)
     }
 
-    /// Whether callers have been woken who are likely to bring their next command.
-    pub(crate) fn expects_more(&self) -> bool {
-        self.calls.answered > 0
+    /// The callers who have an answer to collect, and are then likely to bring their next command.
+    pub(crate) fn answered_callers(&self) -> usize {
+        self.calls.answered
+    }
+
+    pub(crate) fn callers(&self) -> usize {
+        self.calls.answered + self.calls.waiting
     }
 
     /// How long the active link has been unused.
@@ -44,7 +48,7 @@ impl Session {
             let sent = self.calls.send_next(|request| {
                 outgoing.push(request);
                 if self.policy.is_subscriber {
-                    link.requests.push_back(request.clone());
+                    link.requests.push_back(request.to_bytes());
                 }
             });
             match sent {

@@ -136,13 +136,10 @@ impl NodeView {
             }));
         }
         let by_id = |id| lines.iter().find(|line| line.id == id).and_then(address);
-        Some(Self {
-            myself: address(myself)?,
-            epoch: myself.epoch,
-            layout,
-            migrating: myself.moves("->-").filter_map(|(it, id)| Some((it, by_id(id)?))).collect(),
-            importing: myself.moves("-<-").map(|(slot, _)| slot).collect(),
-        })
+        let mut view = Self { epoch: myself.epoch, ..Self::at_rest(&address(myself)?, layout) };
+        view.migrating.extend(myself.moves("->-").filter_map(|(it, id)| Some((it, by_id(id)?))));
+        view.importing.extend(myself.moves("-<-").map(|(slot, _)| slot));
+        Some(view)
     }
 }
 

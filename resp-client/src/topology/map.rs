@@ -1,6 +1,6 @@
 //! Which node serves each slot, as far as this client knows. Outside a cluster there is one shard.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use smallvec::SmallVec;
 
 use super::layout::SlotRange;
-use super::node::{Node, NodeFactory};
+use super::node::{Node, NodeFactory, NodeId};
 use super::{Kind, Slot};
 use crate::address::Address;
 use crate::error::{Error, ErrorKind};
@@ -28,15 +28,22 @@ pub(super) struct Map {
     members: BTreeMap<Address, Arc<Node>>,
     /// Nodes that have lost their role, with the time until which they are left alone.
     leaving: Vec<(Instant, Arc<Node>)>,
-    /// Primaries whose replica has taken over, with that heir and the end of [`DEPOSED_FOR`]. A node
-    /// that was importing a slot from one goes on naming it, while it turns into the heir's replica.
-    deposed: BTreeMap<Address, (Address, Instant)>,
+    deposed: Vec<Deposed>,
     shards: Vec<Shard>,
     /// For each slot of a cluster, its index in `shards`.
     slots: Box<[u16]>,
     /// Where commands without keys start to look for a node. It keeps them in order.
     home: usize,
     pub(super) is_closed: bool,
+}
+
+/// A primary whose replica has taken over. A node that was importing a slot from it goes on naming
+/// it, while it turns into the heir's replica.
+struct Deposed {
+    primary: Address,
+    heir: Address,
+    /// The end of [`DEPOSED_FOR`].
+    until: Instant,
 }
 
 struct Shard {
@@ -117,6 +124,11 @@ impl Map {
         self.shards.iter().filter(|shard| !shard.is_hearsay).map(|shard| &shard.primary)
     }
 
+    /// The primaries and the replicas, without guests.
+    fn listed(&self) -> Vec<NodeId> {
+        nodes_of(&self.shards).map(|node| node.id).collect()
+    }
+
     /// Each run of slots that a primary of a cluster serves.
     pub(super) fn ranges(&self) -> Vec<SlotRange> {
         let (mut ranges, mut start) = (Vec::new(), 0);
@@ -175,24 +187,25 @@ impl Map {
         let old_shards = mem::take(&mut self.shards);
         let mut layout: Vec<_> = layout.iter().collect();
         layout.sort_by_key(|range| &range.primary);
-        let primaries = BTreeSet::from_iter(layout.iter().map(|range| &range.primary));
+        let is_primary =
+            |address: &Address| layout.binary_search_by(|it| it.primary.cmp(address)).is_ok();
         for shard in &old_shards {
-            let heirs = shard.replicas.iter().filter(|it| primaries.contains(it.address()));
+            let heirs = shard.replicas.iter().filter(|it| is_primary(it.address()));
             heirs.for_each(|heir| self.depose(shard.primary.address(), heir.address()));
         }
         let env = &self.factory.shared.env;
-        self.deposed.retain(|_, (heir, until)| primaries.contains(&*heir) && env.now() < *until);
+        self.deposed.retain(|it| is_primary(&it.heir) && env.now() < it.until);
         for ranges in layout.chunk_by(|one, other| one.primary == other.primary) {
             for range in ranges.iter().filter(|_| count > 0) {
                 self.slots[range.slots.clone()].fill(self.shards.len() as u16);
             }
-            let replicas = ranges[0].replicas.iter().filter(|it| !primaries.contains(it));
+            let replicas = ranges[0].replicas.iter().filter(|it| !is_primary(it));
             let replicas = replicas.map(|address| self.enrol(address, Role::Replica)).collect();
             let primary = self.enrol(&ranges[0].primary, Role::Primary);
-            let is_hearsay = self.deposed.contains_key(primary.address());
+            let is_hearsay = self.deposed.iter().any(|it| it.primary == *primary.address());
             self.shards.push(Shard { primary, replicas, is_hearsay });
         }
-        let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
+        let listed = self.listed();
         for node in nodes_of(&old_shards).filter(|node| !listed.contains(&node.id)) {
             if self.member(node.address()).is_some_and(|member| member.id == node.id) {
                 self.members.remove(node.address());
@@ -248,15 +261,15 @@ impl Map {
     }
 
     fn depose(&mut self, primary: &Address, heir: &Address) {
-        self.deposed.remove(heir);
+        self.deposed.retain(|it| it.primary != *heir && it.primary != *primary);
         let until = self.factory.shared.env.deadline(DEPOSED_FOR);
-        self.deposed.insert(primary.clone(), (heir.clone(), until));
+        self.deposed.push(Deposed { primary: primary.clone(), heir: heir.clone(), until });
     }
 
     /// Ends the nodes that have had their time to leave, and says whether there were any. Guests
     /// are sent off when they are lost, or with `is_routine` when nobody uses them.
     pub(super) fn tidy(&mut self, is_routine: bool) -> bool {
-        let listed = BTreeSet::from_iter(nodes_of(&self.shards).map(|node| node.id));
+        let listed = self.listed();
         let is_unwanted = |node: &&Arc<Node>| {
             let is_unused = is_routine && Arc::strong_count(node) == 1;
             !listed.contains(&node.id) && (is_unused || node.health() == Health::Lost)

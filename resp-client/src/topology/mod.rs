@@ -21,7 +21,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Instant;
 
-use futures_util::future::join_all;
 use resp_codec::Frame;
 use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
@@ -147,11 +146,13 @@ impl Topology {
         turn: Option<usize>,
         visit: impl FnOnce(&Arc<Node>) -> T,
     ) -> Option<T> {
-        match (&self.sole, turn) {
-            (Some(node), _) => Some(visit(node)),
-            (_, Some(turn)) => self.map().reader(slot, turn).map(visit),
-            (_, None) => self.map().primary(slot).map(visit),
-        }
+        let map = self.sole.is_none().then(|| self.map());
+        let node = match (&map, turn) {
+            (None, _) => self.sole.as_ref(),
+            (Some(map), Some(turn)) => map.reader(slot, turn),
+            (Some(map), None) => map.primary(slot),
+        };
+        node.map(visit)
     }
 
     pub(crate) fn primary(&self, slot: Option<Slot>) -> Option<Arc<Node>> {
@@ -247,7 +248,11 @@ impl Topology {
             Vec::from_iter(map.all_nodes().cloned())
         };
         self.notify();
-        join_all(nodes.iter().map(|node| node.close())).await;
+        let mut open = Vec::new();
+        nodes.iter().for_each(|node| open.append(&mut node.begin_closing()));
+        for connection in open {
+            connection.close().await;
+        }
     }
 
     fn map(&self) -> RwLockReadGuard<'_, Map> {

@@ -4,8 +4,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
-
 use super::Kind;
 use crate::address::Address;
 use crate::connection::{Blueprint, Connection, Pool, Sink, Transfer};
@@ -220,11 +218,14 @@ impl Node {
         self.end_waits(error);
     }
 
-    /// Ends blocking commands and subscriptions, and waits for the other calls under way.
-    pub(super) async fn close(&self) {
+    /// Ends blocking commands and subscriptions, refuses new calls, and gives the connections to
+    /// wait for.
+    pub(super) fn begin_closing(&self) -> Vec<Connection> {
         self.watching.end(&Error::closed(), Session::close);
-        let extras = self.end_waits(&Error::closed());
-        join_all(extras.iter().chain([&self.commands]).map(Connection::close)).await;
+        let mut open = self.end_waits(&Error::closed());
+        self.commands.update(Session::close);
+        open.push(self.commands.clone());
+        open
     }
 
     fn end_waits(&self, error: &Error) -> Vec<Connection> {

@@ -3,7 +3,6 @@
 //! The primary's shared connection dials only after a sentinel has named it anew, and every link
 //! checks the server's role. Listening to a sentinel's events only makes the question come sooner.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -118,14 +117,15 @@ impl Sentinels {
         command: &'static str,
     ) -> Result<Vec<Address>> {
         let question = Request::of((Vec::from_iter(command.split(' ')), &self.service));
-        let instances: Vec<_> = match sentinel.ask(&question, patience(shared)).await {
-            Err(error) if Failure::of_error(&error) == Failure::Final => {
-                shared.do_without(command);
-                Vec::new()
-            }
-            reply => Reply::new(&reply?).parse()?,
-        };
-        let mut healthy: Vec<_> = instances.iter().filter_map(if_healthy).collect();
+        let instances: Vec<Vec<(String, String)>> =
+            match sentinel.ask(&question, patience(shared)).await {
+                Err(error) if Failure::of_error(&error) == Failure::Final => {
+                    shared.do_without(command);
+                    Vec::new()
+                }
+                reply => Reply::new(&reply?).parse()?,
+            };
+        let mut healthy: Vec<_> = instances.iter().filter_map(|it| if_healthy(it)).collect();
         healthy.sort();
         Ok(healthy)
     }
@@ -188,8 +188,8 @@ fn blame(error: Error) -> (Reason, Error) {
 }
 
 /// Reads an entry of `SENTINEL REPLICAS` or `SENTINEL SENTINELS`.
-fn if_healthy(instance: &BTreeMap<String, String>) -> Option<Address> {
-    let field = |name| instance.get(name).map(String::as_str);
+fn if_healthy(instance: &[(String, String)]) -> Option<Address> {
+    let field = |name| instance.iter().find(|(it, _)| it == name).map(|(_, value)| value.as_str());
     let is_down = field("flags")?.split(',').any(|flag| matches!(flag, "s_down" | "disconnected"));
     let address = Address::Tcp { host: field("ip")?.into(), port: field("port")?.parse().ok()? };
     (!is_down && matches!(field("master-link-status"), None | Some("ok"))).then_some(address)

@@ -3,9 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
-
 use super::lenient::Lossy;
+use super::record::record;
 use super::time;
 use crate::declare::{Reply, Request, Slot};
 use crate::topology::Line;
@@ -39,6 +38,7 @@ pub enum Role {
 }
 
 impl Role {
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
         let part = |index| reply.part(index);
         match part(0)?.frame().as_str() {
@@ -80,6 +80,7 @@ pub struct ClusterNode {
 
 impl ClusterNode {
     /// From one text, or from a list of lines.
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         let texts: Vec<Lossy> = match reply.frame().elements() {
             Some(_) => reply.parse()?,
@@ -88,6 +89,7 @@ impl ClusterNode {
         texts.iter().flat_map(|text| text.0.lines()).map(Self::read).collect()
     }
 
+    #[inline]
     fn read(line: &str) -> Result<Self> {
         let line = Line::parse(line).ok_or_else(|| Error::mismatch("expected a node's line"))?;
         Ok(Self {
@@ -150,6 +152,7 @@ impl Default for LatencyEvent {
 }
 
 impl LatencyEvent {
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         let read = |event: Reply<'_>| {
             let (time, latest) = sample(event, 1)?;
@@ -159,27 +162,30 @@ impl LatencyEvent {
         reply.elements()?.map(read).collect()
     }
 
+    #[inline]
     pub(crate) fn read_history(reply: Reply<'_>) -> Result<Vec<(SystemTime, Duration)>> {
         reply.elements()?.map(|it| sample(it, 0)).collect()
     }
 }
 
 /// The seconds since 1970 at one place, and the milliseconds at the next.
+#[inline]
 fn sample(reply: Reply<'_>, at: usize) -> Result<(SystemTime, Duration)> {
     let time = time::since_1970(Duration::from_secs(reply.part(at)?.parse()?))?;
     Ok((time, Duration::from_millis(reply.part(at + 1)?.parse()?)))
 }
 
 /// A module that a server has loaded.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Module {
     /// Its name.
     pub name: String,
     /// Its version, as the module numbers it.
-    #[serde(rename = "ver")]
     pub version: u64,
 }
+
+record!(Module { name: "name", version: "ver" });
 
 /// One of Valkey's logs of commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

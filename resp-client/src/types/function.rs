@@ -3,30 +3,34 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::Deserialize;
-
+use super::record::record;
 use super::time;
 use crate::Result;
 use crate::declare::Reply;
 
 /// A library of functions.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Library {
     /// Its name.
-    #[serde(rename = "library_name")]
     pub name: String,
     /// Its language, such as `LUA`.
     pub engine: String,
     /// What it has registered, in no order.
     pub functions: Vec<Function>,
     /// Its source, if that was asked for.
-    #[serde(rename = "library_code")]
     pub code: Option<String>,
 }
 
+record!(Library {
+    name: "library_name",
+    engine: "engine",
+    functions: "functions",
+    code: "library_code",
+});
+
 /// A function in a [`Library`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Function {
     /// Its name.
@@ -36,6 +40,8 @@ pub struct Function {
     /// Such as `no-writes`.
     pub flags: Vec<String>,
 }
+
+record!(Function { name: "name", description: "description", flags: "flags" });
 
 /// What `FUNCTION STATS` tells.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,28 +56,34 @@ pub struct FunctionStats {
 }
 
 impl FunctionStats {
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Stats {
-            running_script: Option<Running>,
-            engines: BTreeMap<String, Engine>,
-        }
-        #[derive(Deserialize)]
-        struct Running {
-            name: String,
-            #[serde(deserialize_with = "time::millis")]
-            duration_ms: Duration,
-        }
-        #[derive(Deserialize)]
-        struct Engine {
-            libraries_count: u32,
-            functions_count: u32,
-        }
         let Stats { running_script, engines } = reply.parse()?;
         Ok(Self {
-            libraries: engines.values().map(|engine| u64::from(engine.libraries_count)).sum(),
-            functions: engines.values().map(|engine| u64::from(engine.functions_count)).sum(),
-            running: running_script.map(|running| (running.name, running.duration_ms)),
+            libraries: engines.values().map(|engine| u64::from(engine.libraries)).sum(),
+            functions: engines.values().map(|engine| u64::from(engine.functions)).sum(),
+            running: running_script.map(|running| (running.name, running.duration)),
         })
     }
 }
+
+struct Stats {
+    running_script: Option<Running>,
+    engines: BTreeMap<String, Engine>,
+}
+
+record!(Stats { running_script: "running_script", engines: "engines" });
+
+struct Running {
+    name: String,
+    duration: Duration,
+}
+
+record!(Running { name: "name", duration: "duration_ms" => time::millis });
+
+struct Engine {
+    libraries: u32,
+    functions: u32,
+}
+
+record!(Engine { libraries: "libraries_count", functions: "functions_count" });

@@ -116,6 +116,7 @@ pub struct GeoMatch<M> {
 }
 
 impl<M: FromReply> GeoMatch<M> {
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         let found = |(member, meters, hash, place)| Self {
             member,

@@ -3,6 +3,9 @@
 //! A reply's struct may gain fields. To make one for a fake or a test, start from its `new` or its
 //! `Default`, and set the fields that matter.
 
+// A function that reads a reply is `#[inline]`, so that it and the deserializers that it needs are
+// compiled only into programs that send its command.
+
 mod admin;
 #[cfg(feature = "arrays")]
 pub(crate) mod array;
@@ -17,6 +20,7 @@ mod key;
 pub(crate) mod lenient;
 mod list;
 pub(crate) mod range;
+pub(crate) mod record;
 pub(crate) mod score;
 mod server;
 mod stream;

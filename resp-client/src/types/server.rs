@@ -32,10 +32,12 @@ impl Info {
     }
 
     /// Paths and the names of errors need not be UTF-8.
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
         Ok(Self::split(reply.parse::<Lossy>()?.0.lines(), ':'))
     }
 
+    #[inline]
     pub(crate) fn of_client(line: &str) -> Self {
         Self::split(line.split_ascii_whitespace(), '=')
     }
@@ -102,12 +104,14 @@ impl Default for SlowCommand {
 }
 
 impl SlowCommand {
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         reply.elements()?.map(Self::read).collect()
     }
 
     /// Redis Enterprise leaves out the client, and may put the command's complexity ahead of its
     /// arguments. Later versions may add parts at the end.
+    #[inline]
     fn read(entry: Reply<'_>) -> Result<Self> {
         let at = if entry.part(3)?.frame().elements().is_some() { 3 } else { 4 };
         let text = |index| entry.optional_part::<Lossy>(index).map(|it| it.unwrap_or_default().0);

@@ -9,6 +9,7 @@ use resp_codec::{Kind, from_value};
 use serde::{Deserialize, Deserializer, de};
 
 use super::StreamId;
+use super::record::record;
 use crate::declare::{Reply, Request};
 use crate::{Args, Error, FromReply, Result};
 
@@ -63,6 +64,7 @@ pub(super) fn present(list: Reply<'_>) -> Result<impl Iterator<Item = Reply<'_>>
 }
 
 /// The keys in a reply to `XREAD`, each with its entries. RESP3 has a map, and RESP2 pairs.
+#[inline]
 pub(crate) fn by_stream(reply: Reply<'_>) -> Result<Vec<(Reply<'_>, Reply<'_>)>> {
     if let Kind::Map(_) = reply.frame().kind() {
         let mut parts = reply.elements()?;
@@ -74,6 +76,7 @@ pub(crate) fn by_stream(reply: Reply<'_>) -> Result<Vec<(Reply<'_>, Reply<'_>)>>
 impl Error {
     /// The stream entry whose fields did not fit the type, if that is the cause. With its ID, a
     /// consumer can acknowledge it or set it aside. A deleted entry has no fields.
+    #[inline]
     pub fn stream_entry(&self) -> Option<StreamEntry<Vec<(Bytes, Bytes)>>> {
         let (entry, counted) = self.entry_value()?;
         let StreamEntry::<Option<_>> { id, fields, idle, deliveries } = from_value(entry).ok()?;
@@ -183,8 +186,7 @@ impl<'de> Deserialize<'de> for Deletion {
 }
 
 /// What `XINFO STREAM` tells.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StreamInfo {
     /// The number of entries.
@@ -202,3 +204,13 @@ pub struct StreamInfo {
     /// The newest entry.
     pub last_entry: Option<StreamEntry<Vec<(Bytes, Bytes)>>>,
 }
+
+record!(StreamInfo {
+    length: "length",
+    groups: "groups",
+    last_generated_id: "last-generated-id",
+    max_deleted_entry_id: "max-deleted-entry-id",
+    entries_added: "entries-added",
+    first_entry: "first-entry",
+    last_entry: "last-entry",
+});

@@ -3,9 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use serde::Deserialize;
-
 use super::lenient::{self, Lossy};
+use super::record::record;
 use super::stream::present;
 use super::{StreamEntry, StreamId, time};
 use crate::declare::{Reply, Slot};
@@ -24,6 +23,7 @@ pub struct PendingSummary {
 }
 
 impl PendingSummary {
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
         let (first, last) = (reply.optional_part(1)?, reply.optional_part(2)?);
         let consumers: Vec<(Lossy, u64)> = reply.optional_part(3)?.unwrap_or_default();
@@ -50,15 +50,17 @@ pub struct PendingEntry {
 }
 
 impl PendingEntry {
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         reply.elements()?.map(Self::read).collect()
     }
 
+    #[inline]
     fn read(entry: Reply<'_>) -> Result<Self> {
         Ok(Self {
             id: entry.part(0)?.parse()?,
             consumer: entry.part(1)?.parse::<Lossy>()?.0,
-            idle: entry.part(2)?.parse::<i64>()?.try_into().ok().map(Duration::from_millis),
+            idle: time::optional_millis(Some(entry.part(2)?.parse()?)),
             deliveries: entry.part(3)?.parse()?,
         })
     }
@@ -77,18 +79,21 @@ pub struct Claimed<E> {
 }
 
 impl<T: FromReply> Claimed<StreamEntry<T>> {
+    #[inline]
     pub(crate) fn read_entries(reply: Reply<'_>) -> Result<Self> {
         Self::new(reply, StreamEntry::read_all(reply.part(1)?)?)
     }
 }
 
 impl Claimed<StreamId> {
+    #[inline]
     pub(crate) fn read_ids(reply: Reply<'_>) -> Result<Self> {
         Self::new(reply, present(reply.part(1)?)?.map(Reply::parse).collect::<Result<_>>()?)
     }
 }
 
 impl<E> Claimed<E> {
+    #[inline]
     fn new(reply: Reply<'_>, entries: Vec<E>) -> Result<Self> {
         Ok(Self {
             next: Some(reply.part(0)?.parse()?).filter(|&id| id != StreamId::MIN),
@@ -121,12 +126,10 @@ impl Arg for Nack {
 }
 
 /// What `XINFO GROUPS` tells of a group.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GroupInfo {
     /// Its name.
-    #[serde(deserialize_with = "lenient::text")]
     pub name: String,
     /// The number of consumers.
     pub consumers: u64,
@@ -135,26 +138,37 @@ pub struct GroupInfo {
     /// The ID behind which it reads on.
     pub last_delivered_id: StreamId,
     /// The number of entries up to that ID, if the server knows. Redis 7.0.
-    #[serde(default, deserialize_with = "lenient::count")]
     pub entries_read: Option<u64>,
     /// The number of entries still to be delivered, if the server knows. Redis 7.0.
-    #[serde(default, deserialize_with = "lenient::count")]
     pub lag: Option<u64>,
 }
 
+record!(GroupInfo {
+    name: "name" => lenient::text,
+    consumers: "consumers",
+    pending: "pending",
+    last_delivered_id: "last-delivered-id",
+    entries_read: "entries-read" => lenient::count,
+    lag: "lag" => lenient::count,
+});
+
 /// What `XINFO CONSUMERS` tells of a consumer.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ConsumerInfo {
     /// Its name.
-    #[serde(deserialize_with = "lenient::text")]
     pub name: String,
     /// The number of entries that it has not acknowledged.
     pub pending: u64,
     /// The time since it last asked for entries.
-    #[serde(deserialize_with = "time::millis")]
     pub idle: Duration,
     /// The time since it last got any, if it ever did. Redis 7.2.
-    #[serde(default, deserialize_with = "time::optional_millis")]
     pub inactive: Option<Duration>,
 }
+
+record!(ConsumerInfo {
+    name: "name" => lenient::text,
+    pending: "pending",
+    idle: "idle" => time::millis,
+    inactive: "inactive" => time::optional_millis,
+});

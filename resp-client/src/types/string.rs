@@ -16,6 +16,7 @@ pub struct Increment<N> {
 }
 
 impl<N: FromReply> Increment<N> {
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
         reply.parse().map(|(value, added)| Self { value, added })
     }
@@ -42,6 +43,7 @@ pub struct CommonRun {
 }
 
 impl CommonRuns {
+    #[inline]
     pub(crate) fn read(reply: Reply<'_>) -> Result<Self> {
         let (_, runs, _, len): ((), Vec<[[u64; 2]; 2]>, (), u64) = reply.parse()?;
         let run = |[[a, b], [c, d]]: [[u64; 2]; 2]| CommonRun { first: a..=b, second: c..=d };

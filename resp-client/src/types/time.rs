@@ -2,8 +2,6 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Deserializer};
-
 use crate::Error;
 
 pub(crate) fn since_1970(span: Duration) -> Result<SystemTime, Error> {
@@ -11,13 +9,11 @@ pub(crate) fn since_1970(span: Duration) -> Result<SystemTime, Error> {
     time.ok_or_else(|| Error::mismatch("the time is out of this system's range"))
 }
 
-pub(super) fn millis<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    Ok(optional_millis(deserializer)?.unwrap_or_default())
+pub(super) fn millis(count: i64) -> Duration {
+    optional_millis(Some(count)).unwrap_or_default()
 }
 
 /// A negative number stands for "never".
-pub(super) fn optional_millis<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Duration>, D::Error> {
-    Ok(i64::deserialize(deserializer)?.try_into().ok().map(Duration::from_millis))
+pub(super) fn optional_millis(count: Option<i64>) -> Option<Duration> {
+    count?.try_into().ok().map(Duration::from_millis)
 }

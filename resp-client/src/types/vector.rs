@@ -24,6 +24,7 @@ impl<M: FromReply, A: FromReply> VectorMatch<M, A> {
     }
 
     /// RESP3 has a map from each member to a pair, and RESP2 one flat list.
+    #[inline]
     pub(crate) fn read_all(reply: Reply<'_>) -> Result<Vec<Self>> {
         if let Kind::Map(_) = reply.frame().kind() {
             let all: Vec<(M, (f64, A))> = reply.parse()?;

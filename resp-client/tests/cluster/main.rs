@@ -3,9 +3,6 @@
 
 #![expect(clippy::unwrap_used, reason = "a helper that fails is a test that fails")]
 
-#[cfg(feature = "tls")]
-#[path = "../support/certificate.rs"]
-mod certificate;
 #[path = "../support/failover.rs"]
 mod failover;
 mod failures;

@@ -1,8 +1,8 @@
 //! A cluster over TLS.
 
+use real_servers::self_signed;
 use resp_client::{Client, Tls, cmd};
 
-use crate::certificate::self_signed;
 use crate::failover::{next, statistic};
 use crate::hosts::hosts;
 use crate::rig::{Rig, Setup, TAGS};

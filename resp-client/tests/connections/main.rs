@@ -1,9 +1,6 @@
 //! Ways to connect and log in, and what the client tells about itself.
 #![allow(clippy::unwrap_used, reason = "the helpers of tests fail as tests do")]
 
-#[cfg(any(feature = "tls", feature = "rustls"))]
-#[path = "../support/certificate.rs"]
-mod certificate;
 #[cfg(all(feature = "rustls", target_os = "linux"))]
 #[allow(dead_code, reason = "it uses a part")]
 #[path = "../support/isolation.rs"]

@@ -1,7 +1,5 @@
-use real_servers::Kind;
+use real_servers::{Kind, self_signed};
 use resp_client::{Bytes, Client, ErrorKind, Result, Tls};
-
-use crate::certificate::self_signed;
 
 #[tokio::test]
 async fn both_sides_verify_each_other() -> Result<()> {

@@ -120,3 +120,39 @@ fn keys_that_a_whole_filter_rules_out_are_neither_loaded_nor_stored() {
         Ok(())
     });
 }
+
+#[cfg(feature = "bloom")]
+#[tokio::test]
+async fn a_filter_that_a_failover_may_have_cost_a_key_rules_nothing_out_until_it_is_filled() {
+    let cluster = resp_server_mini::Cluster::start().unwrap();
+    let redis = resp_client::Client::connect(cluster.url()).await.unwrap();
+    let [known, elsewhere] =
+        [(); 2].map(|()| resp_client::patterns::KnownKeys::new(&redis, "known", 100));
+    known.fill(["old"]).await.unwrap();
+    assert!(!elsewhere.may_exist("stranger").await.unwrap());
+
+    let primary = cluster.primary_of("known");
+    primary.replicas()[0].hold_replication();
+    known.add("new").await.unwrap();
+    primary.stop().unwrap();
+    cluster.clock().advance(SECOND * 16);
+    assert_eq!(redis.bf_mexists("known", ["old", "new"]).await.unwrap(), [true, false]);
+    assert!(elsewhere.may_exist("new").await.unwrap() && !known.is_filled().await.unwrap());
+
+    known.fill(["old", "new"]).await.unwrap();
+    assert!(!elsewhere.may_exist("stranger").await.unwrap());
+}
+
+#[cfg(feature = "bloom")]
+#[tokio::test]
+async fn a_fill_fails_if_the_filter_is_lost_halfway() {
+    let (server, redis) = frozen().await;
+    let known = resp_client::patterns::KnownKeys::new(&redis, "known", 100);
+    let keys = (0..1500).inspect(|&key| {
+        if key == 1200 {
+            server.run(["DEL", "known"]).unwrap();
+        }
+    });
+    assert_eq!(known.fill(keys).await.unwrap_err().kind(), ErrorKind::Conflict);
+    assert!(known.may_exist(0).await.unwrap());
+}

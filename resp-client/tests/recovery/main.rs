@@ -4,9 +4,6 @@
 
 mod blocked_calls;
 mod busy;
-#[cfg(all(feature = "tls", target_os = "linux"))]
-#[path = "../support/certificate.rs"]
-mod certificate;
 #[path = "../support/feeds.rs"]
 mod feeds;
 #[path = "../support/isolation.rs"]

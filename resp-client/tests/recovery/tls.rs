@@ -3,9 +3,8 @@
 use std::time::Duration;
 use std::{env, fs};
 
-use real_servers::Kind;
+use real_servers::{Kind, self_signed};
 
-use crate::certificate::self_signed;
 use crate::connect;
 use crate::isolation::{is_alone, rerun_alone};
 

@@ -51,6 +51,22 @@ async fn get_often<T: resp_client::FromReply>(redis: &Client) {
 }
 
 #[tokio::test]
+async fn many_callers_are_sent_in_groups_so_that_the_server_need_not_wait() -> Result<()> {
+    let (_server, redis) = start().await;
+    let call_often = |redis: Client| async move {
+        for _ in 0..21 {
+            redis.incr("n").await.unwrap();
+        }
+    };
+    let tasks = tokio::task::JoinSet::from_iter((0..240).map(|_| call_often(redis.clone())));
+    tasks.join_all().await;
+    let stats = redis.stats();
+    assert_eq!((redis.get::<u64>("n").await?, stats.commands), (240 * 21, 240 * 21));
+    assert!(stats.batches >= 3 * 20, "{stats:?}");
+    Ok(())
+}
+
+#[tokio::test]
 async fn s17_both_protocols_give_the_same_value() -> Result<()> {
     type Streams = Vec<(String, Vec<(String, BTreeMap<String, u8>)>)>;
     for protocol in [Protocol::Resp2, Protocol::Resp3] {

@@ -1,8 +1,8 @@
 //! Sentinels and their servers over TLS.
 
+use real_servers::self_signed;
 use resp_client::{Client, Tls};
 
-use crate::certificate::self_signed;
 use crate::failover::{next, statistic};
 use crate::hosts::hosts;
 use crate::rig::Rig;

@@ -15,11 +15,13 @@
 //! This is test support: a server that is installed but does not start is a panic, with its log.
 
 mod binary;
+mod certificate;
 mod install;
 mod process;
 mod server;
 
 pub use binary::ServerBinary;
+pub use certificate::self_signed;
 pub use install::{Install, Kind, in_ci, target_dir, with_modules};
 pub use process::{Process, free_port};
 pub use server::{Builder, RealServer};

@@ -23,14 +23,14 @@ fn sealed(command: impl Command) -> Request {
 fn assert_same(actual: &Request, expected: impl Command) {
     let summary = |it: &Request| {
         let keys = Vec::from_iter(it.keys().map(<[u8]>::to_vec));
-        (String::from_utf8(it.wire().to_vec()), keys, it.properties, it.wait())
+        (String::from_utf8(it.to_bytes().into_owned()), keys, it.properties, it.wait())
     };
     assert_eq!(summary(actual), summary(&sealed(expected)));
 }
 
 #[test]
 fn a_request_is_small_and_a_get_allocates_nothing() {
-    assert!(size_of::<Request>() <= 120);
+    assert!(size_of::<Request>() <= 128);
     let counts = allocation_counter::measure(|| {
         assert_eq!(sealed(cmd::get::<()>("key")).keys().count(), 1);
     });

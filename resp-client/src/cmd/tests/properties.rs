@@ -140,7 +140,7 @@ fn each_command_has_the_tips_flags_and_version_that_redis_gives_it() {
 fn a_raw_command_is_treated_as_its_typed_form_but_is_never_cached() {
     let summary = |it: &Request| {
         let keys = Vec::from_iter(it.keys().map(<[u8]>::to_vec));
-        let shorter = it.with_wait(Duration::from_secs(1)).map(|it| it.wire().to_vec());
+        let shorter = it.with_wait(Duration::from_secs(1)).map(|it| it.to_bytes().into_owned());
         (keys, it.spread(), it.is_repeatable(), it.wait(), shorter, it.properties.first_version())
     };
     for (call, mut typed) in catalog::all().into_iter().chain(catalog::modules()) {

@@ -17,13 +17,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use resp_codec::Value;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{keepable, unique_id};
 use crate::declare::Millis;
 use crate::request::FOREVER;
 use crate::topology::companion;
 use crate::types::StreamId;
+use crate::types::record::record;
 use crate::{Client, FromReply, Json, Result, cmd};
 
 /// Jobs of type `T`, which any number of processes push and work off. They are stored as JSON.
@@ -86,7 +87,7 @@ pub struct Job<T> {
 }
 
 /// A job that was given up.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeadLetter {
     /// The job's ID.
@@ -97,9 +98,10 @@ pub struct DeadLetter {
     pub job: Bytes,
     /// The handler's last error, or what else went wrong.
     pub reason: String,
-    #[serde(skip)]
     entry: StreamId,
 }
+
+record!(DeadLetter { id: "id", deliveries: "deliveries", job: "job", reason: "reason"; entry });
 
 /// How many jobs a [`Queue`] has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::process::Command;
 
 /// A self-signed certificate for `name`, such as `DNS:localhost` or `IP:127.0.0.1`, and its key.
 pub fn self_signed(subject: &str, name: &str) -> (Vec<u8>, Vec<u8>) {
-    let dir = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().expect("cannot make a folder");
     let output = Command::new("openssl")
         .args("req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '))
         .args("-keyout key -out crt".split(' '))
@@ -13,8 +13,8 @@ pub fn self_signed(subject: &str, name: &str) -> (Vec<u8>, Vec<u8>) {
         .args(["-addext", "basicConstraints=critical,CA:FALSE"])
         .current_dir(&dir)
         .output()
-        .expect("this test needs the openssl program");
+        .expect("cannot run the openssl program");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let read = |name| std::fs::read(dir.path().join(name)).unwrap();
+    let read = |name| std::fs::read(dir.path().join(name)).expect("openssl wrote no such file");
     (read("crt"), read("key"))
 }
