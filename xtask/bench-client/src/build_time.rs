@@ -30,7 +30,8 @@ pub fn measure(contender: Contender) -> Result<Sample> {
 
     let cargo = |args: &str| {
         let mut command = Command::new(env!("CARGO"));
-        command.env("CARGO_TARGET_DIR", dir.path().join("target"));
+        // Cargo would build ours incrementally, since it comes from a path and not a registry.
+        command.env("CARGO_TARGET_DIR", dir.path().join("target")).env("CARGO_INCREMENTAL", "0");
         output_of(command.args(args.split(' ')).current_dir(&dir))
     };
     // This also downloads, which is not timed.

@@ -1,4 +1,6 @@
-//! The clients and the workloads that the benchmark and its probe share.
+//! The clients and the workloads of the benchmark.
 
+pub mod batch;
 pub mod clients;
-pub mod workload;
+pub mod load;
+pub mod memory;

@@ -35,8 +35,8 @@ pub enum Core {
     Client,
     /// The last, which runs the server.
     Server,
-    /// All but the last, for a load on several threads.
-    AllButServer,
+    /// The first two, for a load on two threads. If there are no more, one is the server's.
+    TwoWorkers,
 }
 
 impl Core {
@@ -51,7 +51,7 @@ impl Core {
         let cores = match self {
             Self::Client => &allowed[..1],
             Self::Server => &allowed[last..],
-            Self::AllButServer => &allowed[..last.max(1)],
+            Self::TwoWorkers => &allowed[..allowed.len().min(2)],
         };
         let mut set = CpuSet::new();
         cores.iter().for_each(|&core| set.set(core).expect("the core came from a set"));

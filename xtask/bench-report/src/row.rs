@@ -8,13 +8,15 @@ use serde::Serialize;
 use crate::{Sample, Spread};
 
 /// What each contender paid for one workload.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[must_use]
 pub struct Row {
     pub(crate) workload: String,
     speedup: Option<f64>,
     pub(crate) target: Option<f64>,
     limit: Option<f64>,
+    /// The speedups aimed at in figures that are costs too, such as a latency.
+    figure_targets: Vec<(&'static str, f64)>,
     /// The unit of the costs, or what a summary is.
     unit: String,
     contenders: Vec<Contender>,
@@ -39,8 +41,7 @@ enum Role {
 impl Row {
     /// A row with no contenders yet. Name a part of a workload like `decode/nested-maps`.
     pub fn new(workload: &str, unit: &str) -> Self {
-        let (workload, unit) = (workload.to_owned(), unit.to_owned());
-        Self { workload, speedup: None, target: None, limit: None, unit, contenders: Vec::new() }
+        Self { workload: workload.to_owned(), unit: unit.to_owned(), ..Self::default() }
     }
 
     /// A row that sums up others in a way that `method` names.
@@ -58,6 +59,12 @@ impl Row {
     /// Sets the speedup that the project aims at.
     pub fn target(mut self, speedup: f64) -> Self {
         self.target = Some(speedup);
+        self
+    }
+
+    /// Sets the speedup that the project aims at in one of the samples' figures, where less is better.
+    pub fn figure_target(mut self, figure: &'static str, speedup: f64) -> Self {
+        self.figure_targets.push((figure, speedup));
         self
     }
 
@@ -86,6 +93,15 @@ impl Row {
     /// The cheapest peer's median cost over ours. Panics unless the row has both.
     pub fn speedup(&self) -> f64 {
         self.speedup.unwrap_or_else(|| panic!("{} lacks ours or a peer", self.workload))
+    }
+
+    /// The least median of a figure among the peers over ours, whichever peer that is.
+    fn figure_speedup(&self, figure: &str) -> f64 {
+        let least = |role| {
+            let of_role = self.contenders.iter().filter(|contender| contender.role == role);
+            of_role.map(|contender| contender.figures[figure]).fold(f64::NAN, f64::min)
+        };
+        least(Role::Peer) / least(Role::Ours)
     }
 
     fn with_contender(mut self, role: Role, name: &str, samples: &[Sample]) -> Self {
@@ -119,6 +135,11 @@ impl Row {
         let mut line = format!("{:<32}{:>7.2}x", self.workload, self.speedup());
         if let Some(target) = self.target {
             line += &format!("  target {target:.2}x {}", verdict(self.speedup() >= target));
+        }
+        for &(figure, target) in &self.figure_targets {
+            let speedup = self.figure_speedup(figure);
+            line +=
+                &format!("; {figure} {speedup:.2}x, {target:.2}x {}", verdict(speedup >= target));
         }
         if let Some((limit, cost)) = self.limit.zip(self.costs(Role::Ours).next()) {
             line += &format!("  {cost:.2} {}, limit {limit} {}", self.unit, verdict(cost <= limit));
@@ -190,6 +211,17 @@ mod tests {
     fn a_limit_is_on_our_median_cost() {
         assert!(row(2.0, [1.0, 1.0]).limit(2.0).headline().ends_with("2.00 ns, limit 2 met"));
         assert!(row(2.1, [9.0, 9.0]).limit(2.0).headline().ends_with("limit 2 MISSED"));
+    }
+
+    #[test]
+    fn a_figure_is_compared_with_the_peer_that_is_best_at_it() {
+        let sample = |cost, latency| [Sample::new(cost).with("p99", latency)];
+        let row = Row::new("work", "ns")
+            .ours("ours", &sample(1.0, 4.0))
+            .peer("cheap", &sample(2.0, 8.0))
+            .peer("prompt", &sample(9.0, 3.0))
+            .figure_target("p99", 1.0);
+        assert!(row.headline().ends_with("2.00x; p99 0.75x, 1.00x MISSED"), "{row}");
     }
 
     #[test]

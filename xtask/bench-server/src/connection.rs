@@ -26,8 +26,11 @@ impl Connection {
 
     /// Adds a command, whose arguments have no spaces, to the batch.
     pub fn queue(&mut self, command: &str) {
-        let arguments: Vec<&str> = command.split(' ').collect();
-        Encoder::new(&mut self.requests, Protocol::Resp2).request(arguments);
+        self.queue_words(&Vec::from_iter(command.split(' ')));
+    }
+
+    fn queue_words(&mut self, words: &[&str]) {
+        Encoder::new(&mut self.requests, Protocol::Resp2).request(words);
         self.queued += 1;
     }
 
@@ -55,8 +58,12 @@ impl Connection {
     }
 
     pub fn ask(&mut self, command: &str) -> Result<Value> {
+        self.ask_words(&Vec::from_iter(command.split(' ')))
+    }
+
+    pub fn ask_words(&mut self, words: &[&str]) -> Result<Value> {
         let mut value = Value::Null;
-        self.queue(command);
+        self.queue_words(words);
         self.run(|reply| value = reply.to_value())?;
         Ok(value)
     }

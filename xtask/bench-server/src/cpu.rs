@@ -32,7 +32,7 @@ pub fn pipelined(bench: &mut Bench) -> Result<()> {
         }
     }
     if parts.len() == commands.len() {
-        bench.report.push(Row::geometric_mean("pipelined", &parts).target(1.5));
+        bench.report.push(Row::geometric_mean("pipelined", &parts).target(2.0));
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ mod failover;
 mod memory;
 mod newer_types;
 mod scale;
+mod scripts;
 mod startup;
 
 use std::path::PathBuf;
@@ -82,6 +83,7 @@ fn main() -> Result<()> {
     let pinned: &[Run] = &[
         cpu::pipelined,
         cpu::unpipelined,
+        scripts::run,
         newer_types::run,
         memory::run,
         cache::run,

@@ -16,6 +16,8 @@ const BATCH: usize = 500;
 const SETTLING: Duration = Duration::from_millis(500);
 /// The most that the mean of our cost over the leaner peer's should be.
 const TARGET: f64 = 0.9;
+/// The most that our peak for one large value should be, over the leaner peer's.
+const LARGE_VALUE_TARGET: f64 = 1.1;
 
 struct Shape {
     name: &'static str,
@@ -87,6 +89,6 @@ pub fn large_value(bench: &mut Bench) -> Result<()> {
         ensure!(connection.ask("GET key")?.as_str() == Some(&value), "another value came back");
         Ok(Sample::new(server.peak_resident()? / f64::from(1 << 20)))
     })?;
-    bench.report.push(bench.row(name, "peak MiB", &samples));
+    bench.report.push(bench.row(name, "peak MiB", &samples).target(LARGE_VALUE_TARGET.recip()));
     Ok(())
 }

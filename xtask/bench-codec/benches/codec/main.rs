@@ -31,7 +31,7 @@ fn main() -> anyhow::Result<()> {
     Core::Client.pin();
 
     let mut rows = Vec::from_iter(bench.measure(decode::requests()).map(|row| row.target(2.5)));
-    rows.extend(with_mean(&mut bench, "decode", 1.5, decode::replies(hiredis.as_ref())));
+    rows.extend(with_mean(&mut bench, "decode", 2.0, decode::replies(hiredis.as_ref())));
     rows.extend(with_mean(&mut bench, "encode", 1.0, vec![encode::requests(), encode::replies()]));
     rows.extend(bench.measure(decode::scaling()));
 
