@@ -29,6 +29,7 @@ mod settings;
 mod shared;
 mod stats;
 mod streaming;
+mod sync;
 #[cfg(any(feature = "tls", feature = "rustls"))]
 mod tls;
 mod topology;

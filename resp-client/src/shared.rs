@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use tokio::sync::Notify;
 
-use crate::environment::{Env, lock};
+use crate::environment::Env;
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::stats::Counters;
+use crate::sync::lock;
 
 pub(crate) struct Shared {
     pub(crate) settings: Settings,

@@ -10,12 +10,12 @@ use crate::command::executor::{Route, Routed, Scope};
 use crate::command::steps::Batch;
 use crate::command::{Cmd, Command};
 use crate::dispatch::{Pinned, Restart};
-use crate::environment::lock;
 use crate::error::{Error, Result};
 use crate::recovery::{Attempts, Class, backoff, decide};
 use crate::request::Request;
 use crate::request::args::Args;
 use crate::request::parts::Key;
+use crate::sync::lock;
 
 /// Rivals that collide must spread out, but a conflict is no outage.
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);

@@ -14,12 +14,13 @@ use resp_codec::{Frame, OwnedFrame};
 use self::store::{Lookup, Store};
 use crate::connection::Sink;
 use crate::dispatch::{Dispatcher, only};
-use crate::environment::{after, lock};
+use crate::environment::after;
 use crate::error::Result;
 use crate::request::Request;
 use crate::request::parts::Key;
 use crate::session::Replies;
 use crate::stats::Stats;
+use crate::sync::lock;
 
 pub(crate) struct Cache(Mutex<Store>);
 

@@ -7,11 +7,11 @@ use tracing::field::Empty;
 use tracing::{Level, Span};
 
 use crate::address::Address;
-use crate::environment::lock;
 use crate::error::{Error, Outcome};
 use crate::hooks::Completion;
 use crate::request::{LastNode, Request};
 use crate::shared::Shared;
+use crate::sync::lock;
 
 /// Dropping it before its [`end`](Self::end) reports a cancellation.
 pub(crate) struct Observation {

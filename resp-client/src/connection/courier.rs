@@ -14,8 +14,8 @@ use resp_codec::OwnedFrame;
 
 use super::link::Link;
 use super::{Blueprint, Locked, State};
-use crate::environment::lock;
 use crate::error::Result;
+use crate::sync::lock;
 
 /// Frames handed over under one hold of the lock.
 const DELIVERY: usize = 256;

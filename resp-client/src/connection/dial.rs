@@ -10,7 +10,7 @@ use resp_codec::Protocol;
 use super::Blueprint;
 use super::link::Link;
 use crate::address::Address;
-use crate::environment::Stream;
+use crate::environment::Socket;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::hooks::Replica;
 use crate::session::{Framer, Handshake};
@@ -38,9 +38,7 @@ impl Blueprint {
             let protocol = if hangups < 2 { greeting.protocol } else { Protocol::Resp2 };
             let name = shared.settings.name.as_deref();
             let mut handshake = Handshake::new(greeting, protocol, credentials.as_ref(), name);
-            let stream = self.open_stream().await.map_err(|cause| self.cannot_connect(cause))?;
-            let framer = Framer::new(shared.settings.limits, greeting.tracks_keys);
-            let mut link = Link::new(stream, framer);
+            let mut link = self.open_link().await.map_err(|cause| self.cannot_connect(cause))?;
             match greet(&mut link, &mut handshake).await {
                 Ok(()) => {
                     handshake.refused.iter().for_each(|command| shared.do_without(command));
@@ -70,29 +68,33 @@ impl Blueprint {
             && self.shared.settings.cache.is_none()
     }
 
-    async fn open_stream(&self) -> io::Result<Box<dyn Stream>> {
+    async fn open_link(&self) -> io::Result<Link> {
         let (env, settings) = (&self.shared.env, &self.shared.settings);
+        let link = |closer, stream| {
+            Link::new(stream, closer, Framer::new(settings.limits, self.greeting.tracks_keys))
+        };
+        let plain = |socket: Socket| link(socket.closer(), Box::new(socket));
         let (host, port) = match &self.address {
             Address::Tcp { host, port } => (&**host, *port),
             #[cfg(any(feature = "tls", feature = "rustls"))]
             Address::Unix(_) if settings.tls.is_some() => {
                 return Err(io::Error::other("TLS needs a host name, not a Unix socket"));
             }
-            Address::Unix(path) => return env.dial_unix(path).await,
+            Address::Unix(path) => return env.dial_unix(path).await.map(plain),
         };
         let mut addresses = env.lookup(host, port).await?;
         addresses.retain(|address| is_of_version(address, settings.ip_version));
         let share = settings.connect_timeout / (addresses.len() as u32 + 1);
         let attempts = addresses.into_iter().map(|it| env.dial(it, settings.heartbeat)).collect();
-        let stream = env.first_success(attempts, share.min(ADDRESS_STAGGER)).await;
-        let stream = stream.map_err(|mut errors| {
+        let socket = env.first_success(attempts, share.min(ADDRESS_STAGGER)).await;
+        let socket = socket.map_err(|mut errors| {
             errors.pop().unwrap_or_else(|| io::Error::other("the host has no suitable address"))
         })?;
         #[cfg(any(feature = "tls", feature = "rustls"))]
         if let Some(tls) = &settings.tls {
-            return tls.secure(env, host, stream).await;
+            return Ok(link(socket.closer(), tls.secure(env, host, Box::new(socket)).await?));
         }
-        Ok(stream)
+        Ok(plain(socket))
     }
 
     fn cannot_connect(&self, cause: io::Error) -> Error {

@@ -153,6 +153,8 @@ impl Driver {
             Ok(mut link) => {
                 link.id = self.courier.update(|locked| {
                     (locked.client_id, locked.is_preferred) = (link.client_id, link.is_preferred);
+                    locked.sockets.retain(|socket| !socket.is_spent());
+                    locked.sockets.push(link.closer.clone());
                     locked.session.handle_connected(now)
                 });
                 self.renewal = renewal::plan(&self.courier.state, &link);

@@ -13,7 +13,7 @@ use resp_codec::OwnedFrame;
 use tokio::io::{AsyncReadExt, AsyncWrite};
 
 use super::input::Input;
-use crate::environment::Stream;
+use crate::environment::{Closer, Stream};
 use crate::error::{Cause, Error, ErrorKind, Result};
 use crate::request::Request;
 use crate::request::copies::CopyPool;
@@ -34,6 +34,7 @@ pub(super) struct Link {
     /// Whether the user's rule prefers this replica.
     pub(super) is_preferred: bool,
     pub(super) stream: Box<dyn Stream>,
+    pub(super) closer: Closer,
     input: Input,
     pub(super) framer: Framer,
     pub(super) outgoing: Outgoing,
@@ -47,7 +48,7 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) fn new(stream: Box<dyn Stream>, framer: Framer) -> Self {
+    pub(super) fn new(stream: Box<dyn Stream>, closer: Closer, framer: Framer) -> Self {
         Self {
             id: 0,
             client_id: None,
@@ -56,6 +57,7 @@ impl Link {
             is_preferred: false,
             outgoing: Outgoing::default(),
             stream,
+            closer,
             input: Input::new(),
             framer,
             is_stalled: false,

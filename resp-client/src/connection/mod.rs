@@ -24,12 +24,13 @@ use self::driver::Driver;
 pub(crate) use self::pool::{Lease, Pool};
 pub(crate) use self::transfer::Transfer;
 use crate::address::Address;
-use crate::environment::{Task, lock};
+use crate::environment::{Closer, Task};
 use crate::error::{Error, Result};
 use crate::request::Request;
 use crate::request::encoded::Encoded;
 use crate::session::{Answer, CallId, Greeting, Health, Mailbox, Policy, Replies, Session, Terms};
 use crate::shared::Shared;
+use crate::sync::lock;
 
 /// Takes what a server says unasked. It is called without any lock of the connection's.
 pub(crate) trait Sink: Send + Sync {
@@ -60,6 +61,15 @@ struct Inner {
     _driver: Task,
 }
 
+/// The driver may be in mid-poll on another thread, and would close its sockets only after that.
+/// Until then the server could hand a job to a blocking command that nobody waits for.
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let sockets = std::mem::take(&mut lock(&self.state.locked).sockets);
+        sockets.iter().for_each(Closer::close);
+    }
+}
+
 struct State {
     blueprint: Arc<Blueprint>,
     locked: Mutex<Locked>,
@@ -71,6 +81,8 @@ struct Locked {
     session: Session,
     /// The driver, while it sleeps.
     driver: Option<Waker>,
+    /// Those of the active link and the retired ones.
+    sockets: Vec<Closer>,
     client_id: Option<i64>,
     is_preferred: bool,
     has_finished: bool,
@@ -87,6 +99,7 @@ impl Connection {
         let locked = Locked {
             session,
             driver: None,
+            sockets: Vec::new(),
             client_id: None,
             is_preferred: false,
             has_finished: false,

@@ -9,9 +9,9 @@ use slab::Slab;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{Blueprint, Connection};
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::session::Session;
+use crate::sync::lock;
 
 /// So many idle connections stay open for good. Any more close after a while.
 const KEPT_IDLE: usize = 16;

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use super::link::Link;
 use super::{State, answer_by};
-use crate::environment::{BoxFuture, lock};
+use crate::environment::BoxFuture;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::recovery::backoff;
 use crate::request::FOREVER;
 use crate::session::{Answer, CallId, OnSilence, Terms};
 use crate::settings::Login;
+use crate::sync::lock;
 
 /// Keeps a source that gives the same old token again from being asked without a pause.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);

@@ -9,12 +9,12 @@ use resp_codec::{Frame, OwnedFrame};
 
 use super::{Dispatcher, blocked, spread};
 use crate::connection::{Connection, Lease, Sink, Transfer};
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::Failure;
 use crate::request::Request;
 use crate::request::encoded::{Encoded, Joiner};
 use crate::session::{Replies, Session, Terms, field};
+use crate::sync::lock;
 use crate::topology::Node;
 
 /// What `FUNCTION DUMP` gives for no libraries: the RDB version of Redis 7.0, and a checksum.

@@ -36,11 +36,12 @@ use self::scan::Cursors;
 pub(crate) use self::scan::Walk;
 use crate::address::Address;
 use crate::connection::{Sink, Ticket};
-use crate::environment::{Task, lock};
+use crate::environment::Task;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::request::Request;
 use crate::session::{Replies, Terms};
 use crate::shared::Shared;
+use crate::sync::lock;
 use crate::topology::{Node, Slot, Span, Starting, Topology};
 
 pub(crate) struct Dispatcher {

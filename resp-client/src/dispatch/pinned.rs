@@ -13,12 +13,12 @@ use super::exchange::Lane;
 use super::part::{Home, Hop, Part};
 use super::{Dispatcher, only, success, unless_all_failed};
 use crate::connection::Lease;
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::recovery::Failure;
 use crate::request::Request;
 use crate::request::parts::Key;
 use crate::session::Replies;
+use crate::sync::lock;
 use crate::topology::{Slot, Span};
 
 /// Why an attempt should start over.

@@ -11,13 +11,13 @@ use super::exchange::Lane;
 use super::part::{Hop, Part};
 use super::{Dispatcher, only, success};
 use crate::connection::Transfer;
-use crate::environment::lock;
 use crate::error::{Error, Outcome, Result};
 use crate::recovery::Failure;
 use crate::reply::Reply;
 use crate::request::Request;
 use crate::request::args::Each;
 use crate::request::parts::Key;
+use crate::sync::lock;
 
 impl Dispatcher {
     /// Writes the string that `request` is answered with, and gives its length.

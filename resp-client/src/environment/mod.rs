@@ -5,12 +5,13 @@
 
 mod clock;
 mod network;
+mod socket;
 mod tasks;
 
 use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fmt, io};
 
 use fastrand::Rng;
@@ -18,14 +19,16 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(crate) use self::clock::{Alarm, after, jitter};
 pub use self::clock::{Clock, TokioClock};
-pub(crate) use self::network::Stream;
+use self::socket::Transport;
+pub(crate) use self::socket::{Closer, Socket, Stream};
 use self::tasks::Tasks;
 pub(crate) use self::tasks::{OwnRuntime, Task, unless};
 use crate::error::Result;
+use crate::sync::lock;
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
-type Dial = dyn Fn(SocketAddr) -> BoxFuture<'static, io::Result<Box<dyn Stream>>> + Send + Sync;
+type Dial = dyn Fn(SocketAddr) -> BoxFuture<'static, io::Result<Socket>> + Send + Sync;
 type Lookup = dyn Fn(String, u16) -> BoxFuture<'static, io::Result<Vec<SocketAddr>>> + Send + Sync;
 
 /// The network, the clock and the randomness that a client runs on, for
@@ -73,7 +76,7 @@ impl Environment {
     {
         self.dial = Some(Arc::new(move |address| {
             let dialing = dial(address);
-            Box::pin(async { Ok(network::supplied(dialing.await?)) })
+            Box::pin(async { Ok(Socket::new(Transport::Supplied(Box::new(dialing.await?)))) })
         }));
         self
     }
@@ -142,10 +145,4 @@ impl Env {
             None => Ok(tokio::task::spawn_blocking(work).await?),
         }
     }
-}
-
-/// A panic elsewhere must not take every other caller down with it.
-#[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

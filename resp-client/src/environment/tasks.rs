@@ -3,7 +3,7 @@
 //! A task's future lives in a [`Cell`], and tokio gets only a [`Runner`] that polls it. That gives
 //! two things which a plain `JoinHandle` cannot:
 //!
-//! - Dropping a [`Task`] drops its future there and then, so its socket is closed when `drop` returns.
+//! - Dropping a [`Task`] drops its future there and then, unless another thread is polling it.
 //! - When a second runtime uses the client, the first may be idle or gone, as with a `static` client
 //!   under several tests. All tasks then move to a thread of the client's own, once and for all.
 
@@ -17,8 +17,9 @@ use slab::Slab;
 use tokio::runtime::{Handle, Id, Runtime};
 use tokio::task::AbortHandle;
 
-use super::{BoxFuture, lock};
+use super::BoxFuture;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sync::lock;
 
 pub(crate) struct Tasks {
     home: Id,

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use crate::environment::{Task, lock, unless};
+use crate::environment::{Task, unless};
+use crate::sync::lock;
 use crate::{Client, Cmd, Command, ErrorKind};
 
 /// It is made before the server is asked, so that it also gives back what a call has been granted

@@ -11,8 +11,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::cmd::BfInsert;
 use crate::declare::{Chosen, Open};
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Outcome};
+use crate::sync::lock;
 use crate::{Arg, Args, Client, Result, cmd};
 
 const ERROR_RATE: f64 = 0.01;

@@ -14,11 +14,12 @@ use super::inbox::{Inbox, Message};
 use super::topic::{Kind, Topic};
 use crate::connection::Sink;
 use crate::dispatch::Dispatcher;
-use crate::environment::{Task, lock, unless};
+use crate::environment::{Task, unless};
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::{Attempts, Class, Failure, decide};
 use crate::request::FOREVER;
 use crate::session::Health;
+use crate::sync::lock;
 use crate::topology::{Node, NodeId, Slot};
 
 pub(crate) struct Hub {

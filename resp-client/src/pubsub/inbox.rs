@@ -8,9 +8,9 @@ use std::task::{Poll, Waker};
 use bytes::Bytes;
 use resp_codec::{Value, from_value};
 
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Outcome, Result};
 use crate::reply::FromReply;
+use crate::sync::lock;
 
 /// The room for items that an empty inbox keeps.
 const RETAINED: usize = 64;

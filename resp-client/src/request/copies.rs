@@ -5,9 +5,11 @@
 //! exists only while some link that has lately sent large arguments holds it.
 
 use std::mem;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use bytes::Bytes;
+
+use crate::sync::lock;
 
 /// The most that the pool keeps.
 const POOLED_BYTES: usize = 32 << 20;
@@ -85,8 +87,4 @@ impl Drop for Pooled {
             pool.give_back(mem::take(&mut self.buffer));
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

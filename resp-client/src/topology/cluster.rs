@@ -5,11 +5,11 @@ use super::layout::{NodeView, SlotRange, parse_slots};
 use super::{Topology, node};
 use crate::address::Address;
 use crate::connection::Connection;
-use crate::environment::lock;
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::Failure;
 use crate::request::Request;
 use crate::session::Health;
+use crate::sync::lock;
 
 /// Takes the layout from some node: a random one that answers, so that clients spread out.
 pub(super) async fn refresh(topology: &Topology, seeds: &[Address]) -> Result<()> {

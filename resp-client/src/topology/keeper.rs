@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::sentinel::Sentinels;
 use super::{Topology, cluster};
 use crate::address::Address;
-use crate::environment::lock;
 use crate::error::{Outcome, Result};
 use crate::session::{Health, Session};
+use crate::sync::lock;
 
 /// How often the connections' health is looked at, which takes no I/O.
 const ROUNDS: Duration = Duration::from_millis(250);

@@ -39,12 +39,13 @@ pub(crate) use self::slot::{Slot, Span, crc16};
 pub use self::state::State;
 use crate::address::{Address, Target};
 use crate::connection::Sink;
-use crate::environment::{Task, lock};
+use crate::environment::Task;
 use crate::error::{Error, ErrorKind, Result};
 use crate::recovery::{Failure, Redirect, Rules};
 use crate::session::Role;
 use crate::settings::Settings;
 use crate::shared::Shared;
+use crate::sync::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {

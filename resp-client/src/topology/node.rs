@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use super::Kind;
 use crate::address::Address;
 use crate::connection::{Blueprint, Connection, Pool, Sink, Transfer};
-use crate::environment::lock;
 use crate::error::{Error, Result};
 use crate::request::Request;
 use crate::session::{Greeting, Health, LOST_AFTER, OnSilence, Policy, Redial, Role, Session};
 use crate::shared::Shared;
+use crate::sync::lock;
 
 /// The defaults of `max_leases`. A reader waits for long, so each needs a connection. A `watch`
 /// soon gives its own back.

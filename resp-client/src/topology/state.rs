@@ -1,8 +1,8 @@
 //! Whether the client is connected, as one word.
 
 use super::Topology;
-use crate::environment::lock;
 use crate::session::Session;
+use crate::sync::lock;
 
 /// Whether a client has its connections to the primaries, from [`Client::state`](crate::Client::state).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,9 +6,9 @@ use crate::source::{Mention, Source};
 use crate::{assert_holds, assert_judges};
 
 /// A module may use only those ahead of it, which rules out any cycle.
-const ORDER: &str = "error address request reply environment hooks stats tls settings url shared \
-    recovery session connection topology dispatch cache pubsub command declare json types client \
-    transaction blocking cmd streaming patterns redis_rs";
+const ORDER: &str = "sync error address request reply environment hooks stats tls settings url \
+    shared recovery session connection topology dispatch cache pubsub command declare json types \
+    client transaction blocking cmd streaming patterns redis_rs";
 
 fn rank(module: &str) -> Option<usize> {
     ORDER.split(' ').position(|name| name == module)

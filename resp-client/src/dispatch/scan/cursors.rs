@@ -16,11 +16,11 @@ use super::coverage::{Coverage, Holding, Pass};
 use super::slot_map::SlotMap;
 use crate::address::Address;
 use crate::dispatch::Dispatcher;
-use crate::environment::lock;
 use crate::error::{Error, Result};
 use crate::reply::Reply;
 use crate::request::args::Each;
 use crate::request::{Request, compose};
+use crate::sync::lock;
 use crate::topology::{SlotRange, crc16};
 
 /// Redis uses 14 of them for the slot, and the rest for the buckets of that slot's table.
