@@ -206,7 +206,8 @@ fn join(prelude: &[Request], requests: &[&Request]) -> Encoded<'static> {
     let (mut scripts, mut joiner) = (BTreeSet::new(), Joiner::for_requests(requests));
     prelude.iter().for_each(|request| joiner.push(request));
     for &request in requests {
-        let is_first_call = request.script_source().is_some_and(|source| scripts.insert(source));
+        let is_first_call =
+            request.script_source().is_some_and(|source| scripts.insert(source.as_bytes()));
         match is_first_call.then(|| request.with_source()).flatten() {
             Some(with_source) => joiner.push(&with_source),
             None => joiner.push(request),

@@ -85,9 +85,12 @@ impl Dispatcher {
         let Some(source) = source.filter(|source| source.id != pinned.hop.node.id) else {
             return true;
         };
-        let watched = BTreeSet::from_iter(pinned.watch.keys());
-        let keys = BTreeSet::from_iter(requests.iter().flat_map(Request::keys));
-        for key in Vec::from_iter(keys.difference(&watched)) {
+        let (mut known, mut others) = (BTreeSet::new(), Vec::new());
+        known.extend(pinned.watch.keys());
+        for request in requests {
+            others.extend(request.keys().filter(|key| known.insert(*key)));
+        }
+        for key in others {
             let reply = source.commands.ask(&Request::of(("EXISTS", Key(key))), due).await;
             if !reply.is_err_and(|error| Failure::of_error(&error) == Failure::Redirect) {
                 return false;

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::slice;
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::future::join_all;
@@ -17,14 +18,14 @@ use super::{Dispatcher, failed_as_a_whole, only};
 use crate::error::{Error, Result};
 use crate::request::{Merge, Request, Spread};
 use crate::session::Replies;
-use crate::topology::{Slot, Span};
+use crate::topology::{Node, Slot, SlotRange, Span};
 
 enum Plan<'a> {
     Whole(&'a Request, Option<Slot>),
     /// By slot, since a node takes no keys of two slots even if it serves both.
     Split {
         request: &'a Request,
-        parts: Vec<(Slot, Request)>,
+        parts: Vec<(Option<Slot>, Request)>,
         keys: Vec<Vec<usize>>,
         merge: Merge,
     },
@@ -82,9 +83,10 @@ impl Dispatcher {
             }
             (Spread::Primaries(merge), _) => {
                 // By its slot, a request follows a primary through a failover.
-                let ranges = self.topology.ranges().into_iter();
-                let slots = BTreeMap::from_iter(ranges.map(|it| (it.primary, *it.slots.start())));
-                (slots.into_values().map(|slot| Home::Slot(Slot::new(slot))).collect(), merge)
+                let ranges = self.topology.ranges();
+                let mut ranges = SlotRange::by_primary(&ranges);
+                ranges.dedup_by(|one, other| one.primary == other.primary);
+                (ranges.iter().map(|it| Home::Slot(Slot::new(*it.slots.start()))).collect(), merge)
             }
             (Spread::AllNodes(merge), _) => {
                 (self.topology.members().into_iter().map(Home::Node).collect(), merge)
@@ -103,33 +105,39 @@ impl Dispatcher {
         turn: Option<usize>,
         deadline: Instant,
     ) -> (Replies, bool) {
-        let (mut shares, mut count) = (BTreeMap::<_, Vec<_>>::new(), 0);
-        // Under one look at the map, so that parts which share a key share a delivery.
-        let mut nodes = BTreeMap::new();
+        let mut shares: Vec<(Option<Arc<Node>>, Delivery<'_>)> = Vec::new();
+        // Each slot is located once, so that parts which share a key share a delivery.
+        let (mut share_of, mut count) = (BTreeMap::new(), 0);
         for plan in plans {
             plan.for_each_part(|request, home| {
-                let node = match &home {
-                    Home::Node(node) => Some(node.clone()),
-                    Home::Slot(slot) => {
-                        let locate = || self.topology.locate(*slot, turn).ok();
-                        nodes.entry(*slot).or_insert_with(locate).clone()
-                    }
+                let mut share_for = |node: Option<Arc<Node>>| {
+                    let id = |node: &Option<Arc<Node>>| node.as_ref().map(|node| node.id);
+                    shares.iter().position(|(its, _)| id(its) == id(&node)).unwrap_or_else(|| {
+                        shares.push((node, Delivery::new(self, Lane::Shared, deadline, vec![])));
+                        shares.len() - 1
+                    })
                 };
+                let share = match &home {
+                    Home::Node(node) => share_for(Some(node.clone())),
+                    Home::Slot(slot) => *share_of
+                        .entry(*slot)
+                        .or_insert_with(|| share_for(self.topology.locate(*slot, turn).ok())),
+                };
+                let (node, delivery) = &mut shares[share];
                 let mut part = Part::new(slice::from_ref(request), home);
                 (part.position, count) = (count, count + 1);
-                let share = shares.entry(node.as_ref().map(|node| node.id)).or_default();
-                part.hop = node.map(|node| Hop { node, is_asking: false });
-                share.push(part);
+                part.hop = node.clone().map(|node| Hop { node, is_asking: false });
+                delivery.parts.push(part);
             });
         }
-        let deliver = |parts| Delivery::new(self, Lane::Shared, deadline, parts);
-        let mut deliveries = Vec::from_iter(shares.into_values().map(deliver));
-        join_all(Vec::from_iter(deliveries.iter_mut().map(Delivery::run))).await;
+        join_all(Vec::from_iter(shares.iter_mut().map(|(_, delivery)| delivery.run()))).await;
 
-        let has_retried = deliveries.iter().any(Delivery::has_retried);
-        let mut replies = vec![None; count];
-        for mut part in deliveries.into_iter().flat_map(|delivery| delivery.parts) {
-            replies[part.position] = part.replies.pop();
+        let (mut replies, mut has_retried) = (vec![None; count], false);
+        for (_, delivery) in &mut shares {
+            has_retried |= delivery.has_retried();
+            for part in &mut delivery.parts {
+                replies[part.position] = part.replies.pop();
+            }
         }
         let mut replies = replies.into_iter();
         (plans.iter().map(|plan| plan.merge(&mut replies)).collect(), has_retried)
@@ -137,11 +145,16 @@ impl Dispatcher {
 }
 
 fn split(request: &Request, merge: Merge) -> Plan<'_> {
-    let mut by_slot = BTreeMap::<_, Vec<_>>::new();
+    let (mut part_of, mut slots, mut keys) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (index, key) in request.keys().enumerate() {
-        by_slot.entry(Slot::of(key)).or_default().push(index);
+        let slot = Some(Slot::of(key));
+        let part = *part_of.entry(slot).or_insert(slots.len());
+        if part == slots.len() {
+            slots.push(slot);
+            keys.push(Vec::new());
+        }
+        keys[part].push(index);
     }
-    let (slots, keys): (Vec<_>, Vec<_>) = by_slot.into_iter().unzip();
     let parts = slots.into_iter().zip(request.split(&keys)).collect();
     Plan::Split { request, parts, keys, merge }
 }
@@ -155,7 +168,7 @@ impl Plan<'_> {
         match self {
             Self::Whole(request, slot) => add(request, Home::Slot(*slot)),
             Self::Split { parts, .. } => {
-                parts.iter().for_each(|(slot, part)| add(part, Home::Slot(Some(*slot))));
+                parts.iter().for_each(|(slot, part)| add(part, Home::Slot(*slot)));
             }
             Self::Everywhere(request, homes, _) => {
                 homes.iter().for_each(|home| add(request, home.clone()));

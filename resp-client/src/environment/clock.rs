@@ -87,8 +87,12 @@ impl Env {
     }
 
     /// The output of `work`, or `None` if the deadline comes first.
-    pub(crate) async fn until<F: Future>(&self, deadline: Instant, work: F) -> Option<F::Output> {
-        unless(self.sleep_until(deadline), work).await
+    pub(crate) fn until<F: Future>(
+        &self,
+        deadline: Instant,
+        work: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        unless(self.sleep_until(deadline), work)
     }
 
     /// Makes attempts in turn, and gives the first success or every error. The next one starts

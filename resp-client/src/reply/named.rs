@@ -57,7 +57,7 @@ impl Reply<'_> {
             let mut seen = HashSet::new();
             let pairs = names.iter().zip(values);
             let pairs =
-                Vec::from_iter(pairs.filter(|&(name, value)| keep(value) && seen.insert(name)));
+                Vec::from_iter(pairs.filter(|&(&name, value)| keep(value) && seen.insert(name)));
             Encoder::new(output, Protocol::Resp3).map(pairs.len());
             for (name, value) in pairs {
                 Encoder::new(output, Protocol::Resp3).bulk(name);

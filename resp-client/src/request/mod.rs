@@ -338,7 +338,7 @@ impl Request {
     fn key_positions(&self) -> impl Iterator<Item = u32> {
         let in_use = u32::BITS - self.near_keys.leading_zeros();
         let near = (0..in_use).filter(|bit| self.near_keys >> bit & 1 == 1);
-        near.chain(self.rare.iter().flat_map(|rare| rare.far_keys.iter().copied()))
+        near.chain(self.rare.as_ref().map_or(&[][..], |rare| &rare.far_keys).iter().copied())
     }
 
     pub(crate) fn name(&self) -> &str {

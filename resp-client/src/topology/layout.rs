@@ -1,6 +1,7 @@
 //! What a node says about the cluster, in `CLUSTER SLOTS` and `CLUSTER NODES`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use resp_codec::Frame;
@@ -19,6 +20,21 @@ pub(crate) struct SlotRange {
 impl SlotRange {
     pub(super) fn everything(primary: Address, replicas: Vec<Address>) -> Self {
         Self { slots: 0..=Slot::COUNT - 1, primary, replicas }
+    }
+
+    /// Puts each primary's ranges next to each other.
+    pub(crate) fn by_primary(ranges: &[Self]) -> Vec<&Self> {
+        Self::sorted(Vec::from_iter(ranges), |one, other| one.primary.cmp(&other.primary))
+    }
+
+    pub(crate) fn by_first_slot(ranges: Vec<&Self>) -> Vec<&Self> {
+        Self::sorted(ranges, |one, other| one.slots.start().cmp(other.slots.start()))
+    }
+
+    /// A sort is slow to compile, so the orders share this one.
+    fn sorted(mut ranges: Vec<&Self>, order: fn(&Self, &Self) -> Ordering) -> Vec<&Self> {
+        ranges.sort_by(|one, other| order(one, other));
+        ranges
     }
 }
 
@@ -57,9 +73,14 @@ pub(crate) struct NodeView {
     /// It grows when the speaker takes slots over.
     pub(crate) epoch: u64,
     pub(crate) layout: Vec<SlotRange>,
-    /// With the node that each is moving to.
-    pub(crate) migrating: BTreeMap<Slot, Address>,
-    pub(crate) importing: BTreeSet<Slot>,
+    pub(crate) moves: BTreeMap<Slot, Move>,
+}
+
+/// The speaker's part in the move of a slot.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Move {
+    MigratingTo(Address),
+    Importing,
 }
 
 /// One line of `CLUSTER NODES`.
@@ -112,8 +133,7 @@ fn slot(number: &str) -> Option<Slot> {
 impl NodeView {
     /// The view of a node that is taken to move no slot.
     pub(crate) fn at_rest(myself: &Address, layout: Vec<SlotRange>) -> Self {
-        let (migrating, importing) = Default::default();
-        Self { myself: myself.clone(), epoch: 0, layout, migrating, importing }
+        Self { myself: myself.clone(), epoch: 0, layout, moves: BTreeMap::new() }
     }
 
     pub(crate) fn parse(reply: Frame<'_>, asked: &Address) -> Option<Self> {
@@ -137,8 +157,12 @@ impl NodeView {
         }
         let by_id = |id| lines.iter().find(|line| line.id == id).and_then(address);
         let mut view = Self { epoch: myself.epoch, ..Self::at_rest(&address(myself)?, layout) };
-        view.migrating.extend(myself.moves("->-").filter_map(|(it, id)| Some((it, by_id(id)?))));
-        view.importing.extend(myself.moves("-<-").map(|(slot, _)| slot));
+        for (slot, id) in myself.moves("->-") {
+            view.moves.extend(by_id(id).map(|target| (slot, Move::MigratingTo(target))));
+        }
+        for (slot, _) in myself.moves("-<-") {
+            view.moves.insert(slot, Move::Importing);
+        }
         Some(view)
     }
 }
@@ -186,8 +210,10 @@ mod tests {
                         replicas: vec![at("10.0.0.3", 3)],
                     },
                 ],
-                migrating: [(Slot::new(3).unwrap(), at(two, 2))].into(),
-                importing: [Slot::new(9).unwrap()].into(),
+                moves: BTreeMap::from([
+                    (Slot::new(3).unwrap(), Move::MigratingTo(at(two, 2))),
+                    (Slot::new(9).unwrap(), Move::Importing),
+                ]),
             };
             assert_eq!(NodeView::parse(reply, &at(one, 1)), Some(expected));
         }

@@ -185,8 +185,7 @@ impl Map {
         let count = if self.factory.kind == Kind::Cluster { Slot::COUNT } else { 0 };
         let old_slots = mem::replace(&mut self.slots, vec![UNSERVED; count].into());
         let old_shards = mem::take(&mut self.shards);
-        let mut layout: Vec<_> = layout.iter().collect();
-        layout.sort_by_key(|range| &range.primary);
+        let layout = SlotRange::by_primary(layout);
         let is_primary =
             |address: &Address| layout.binary_search_by(|it| it.primary.cmp(address)).is_ok();
         for shard in &old_shards {

@@ -26,7 +26,7 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 use self::keeper::Discovery;
-pub(crate) use self::layout::{Line, NodeView, SlotRange};
+pub(crate) use self::layout::{Line, Move, NodeView, SlotRange};
 use self::map::Map;
 use self::node::NodeFactory;
 pub(crate) use self::node::{Node, NodeId};

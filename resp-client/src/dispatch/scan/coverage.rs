@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::slot_map::SlotMap;
 use crate::address::Address;
-use crate::topology::{Node, NodeView, Slot, SlotRange, Topology};
+use crate::topology::{Move, Node, NodeView, Slot, SlotRange, Topology};
 
 #[derive(Clone)]
 pub(super) struct Coverage {
@@ -64,13 +64,14 @@ impl Coverage {
 
     pub(super) fn begin_pass(&self, node: Arc<Node>, view: &NodeView) -> Pass {
         let owners = owners(&view.layout);
-        let slots = SlotMap::between(owners.edges().chain(edges_of_moves(view)), |slot| {
+        let slots = SlotMap::between(&[owners.edges(), edges_of_moves(view)], |slot| {
             let forward = self.open.get(slot).and_then(Option::as_ref);
             if owners.get(slot) == Some(&&view.myself) {
                 return Some(Holding::Owns);
             }
             let is_expected = forward == Some(node.address());
-            (is_expected && view.importing.contains(&Slot::new(slot)?)).then_some(Holding::Imports)
+            let is_importing = view.moves.get(&Slot::new(slot)?) == Some(&Move::Importing);
+            (is_expected && is_importing).then_some(Holding::Imports)
         });
         Pass { epoch: Some(view.epoch), slots, node }
     }
@@ -81,20 +82,26 @@ impl Coverage {
         let (owners, mapped) = (owners(&view.layout), owners(&ranges));
         // With a new epoch, it may have lost a slot and got it back.
         let has_kept_slots = pass.epoch.is_none_or(|epoch| epoch == view.epoch);
-        let edges = self.open.edges().chain(pass.slots.edges()).chain(edges_of_moves(view));
-        self.open = SlotMap::between(edges.chain(owners.edges()).chain(mapped.edges()), |number| {
+        let edges = [
+            self.open.edges(),
+            pass.slots.edges(),
+            edges_of_moves(view),
+            owners.edges(),
+            mapped.edges(),
+        ];
+        self.open = SlotMap::between(&edges, |number| {
             let (forward, slot) = (self.open.get(number)?, Slot::new(number)?);
             let (owner, had_slot) = (owners.get(number).copied(), pass.slots.get(number).is_some());
             // A node that imports a slot which it had owned has lost its keys in between.
             let has_slot = owner == Some(&view.myself)
-                || (view.importing.contains(&slot)
+                || (view.moves.get(&slot) == Some(&Move::Importing)
                     && pass.slots.get(number) == Some(&Holding::Imports));
             let was_expected = || match forward {
                 Some(address) => address == pass.node.address(),
                 None => topology.primary(Some(slot)).is_some_and(|it| it.id == pass.node.id),
             };
-            let next = match view.migrating.get(&slot) {
-                Some(target) if had_slot => Some(target),
+            let next = match view.moves.get(&slot) {
+                Some(Move::MigratingTo(target)) if had_slot => Some(target),
                 _ if had_slot && has_slot && has_kept_slots || owner.is_none() => return None,
                 _ if had_slot && has_slot || owner == Some(&view.myself) => forward.as_ref(),
                 _ if had_slot || was_expected() => owner,
@@ -109,7 +116,10 @@ fn owners(layout: &[SlotRange]) -> SlotMap<&Address> {
     SlotMap::of_ranges(layout, |range| &range.primary)
 }
 
-fn edges_of_moves(view: &NodeView) -> impl Iterator<Item = usize> {
-    let moving = view.migrating.keys().chain(&view.importing);
-    moving.flat_map(|slot| [slot.number(), slot.number() + 1])
+fn edges_of_moves(view: &NodeView) -> Vec<usize> {
+    let mut edges = Vec::new();
+    for slot in view.moves.keys() {
+        edges.extend([slot.number(), slot.number() + 1]);
+    }
+    edges
 }

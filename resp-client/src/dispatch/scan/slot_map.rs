@@ -32,8 +32,12 @@ impl<T> SlotMap<T> {
     }
 
     /// The slots at which [`Self::get`] may start to give something else.
-    pub(super) fn edges(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().flat_map(|(run, _)| [run.start, run.end])
+    pub(super) fn edges(&self) -> Vec<usize> {
+        let mut edges = Vec::new();
+        for (run, _) in &self.0 {
+            edges.extend([run.start, run.end]);
+        }
+        edges
     }
 }
 
@@ -43,20 +47,16 @@ impl<T: PartialEq> SlotMap<T> {
         ranges: impl IntoIterator<Item = &'a SlotRange>,
         value: impl Fn(&'a SlotRange) -> T,
     ) -> Self {
-        let (mut ranges, mut map) = (Vec::from_iter(ranges), Self(Vec::new()));
-        ranges.sort_by_key(|range| range.slots.start());
-        for range in ranges {
+        let mut map = Self(Vec::new());
+        for range in SlotRange::by_first_slot(Vec::from_iter(ranges)) {
             map.push(*range.slots.start()..range.slots.end() + 1, value(range));
         }
         map
     }
 
     /// Asks `value` about the first slot behind each edge, which stands for all up to the next.
-    pub(super) fn between(
-        edges: impl Iterator<Item = usize>,
-        value: impl Fn(usize) -> Option<T>,
-    ) -> Self {
-        let (mut edges, mut map) = (Vec::from_iter(edges), Self(Vec::new()));
+    pub(super) fn between(edges: &[Vec<usize>], value: impl Fn(usize) -> Option<T>) -> Self {
+        let (mut edges, mut map) = (edges.concat(), Self(Vec::new()));
         edges.sort_unstable();
         edges.dedup();
         for pair in edges.windows(2) {
@@ -103,7 +103,7 @@ mod tests {
                 let any = (slot..slot + 3).any(|slot| map.get(slot).is_some());
                 assert_eq!(map.has_any_of(&range(slot, 2)), any);
             }
-            assert_eq!(SlotMap::between(map.edges().chain([7]), |it| map.get(it).copied()), map);
+            assert_eq!(SlotMap::between(&[map.edges(), vec![7]], |it| map.get(it).copied()), map);
         }
     }
 }
