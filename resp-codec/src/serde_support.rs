@@ -71,6 +71,9 @@ pub fn from_frame<'a, T: Deserialize<'a>>(frame: Frame<'a>) -> Result<T, Deseria
 /// bytes that it spells. Likewise a flat array becomes a map, and an empty string within an
 /// aggregate an empty list. A frame that [`from_frame`] can read costs no more here.
 ///
+/// Text does not say which type it was, so the first variant of an untagged enum that fits wins.
+/// serde has no 128-bit integers within such types, in any format.
+///
 /// ```
 /// #[derive(Debug, PartialEq, serde::Deserialize)]
 /// #[serde(tag = "type")]

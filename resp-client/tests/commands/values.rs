@@ -59,6 +59,73 @@ fn json_is_an_argument_a_field_and_a_reply() {
     });
 }
 
+#[cfg(feature = "json")]
+#[test]
+fn a_float_in_json_reads_back_to_the_last_bit() {
+    use resp_client::Json;
+    let mut random = fastrand::Rng::with_seed(1);
+    let floats = Vec::from_iter((0..1_000).map(|_| random.f64() * 1e3));
+    everywhere(async |redis, _| {
+        redis.set("j", Json(&floats)).await?;
+        let Json(read): Json<Vec<f64>> = redis.get("j").await?;
+        assert_eq!(floats.iter().zip(read).filter(|(written, read)| *written != read).count(), 0);
+        Ok(())
+    });
+}
+
+#[cfg(feature = "json")]
+#[test]
+fn a_float_that_json_cannot_hold_is_refused_wherever_it_is() {
+    use std::collections::BTreeMap;
+
+    use resp_client::Json;
+    use serde::Serialize;
+
+    #[derive(Serialize)]
+    struct Newtype(f32);
+    #[derive(Serialize)]
+    struct Pair(u8, f64);
+    #[derive(Serialize)]
+    struct Record {
+        mean: Option<f64>,
+    }
+    #[derive(Serialize)]
+    enum Place {
+        Newtype(Newtype),
+        Pair(Pair),
+        Record(Record),
+        List(Vec<f64>),
+        Map(BTreeMap<u8, (f64,)>),
+        Tuple(u8, f64),
+        Struct { mean: f64 },
+    }
+    let places = |float: f64| {
+        [
+            Place::Newtype(Newtype(float as f32)),
+            Place::Pair(Pair(1, float)),
+            Place::Record(Record { mean: Some(float) }),
+            Place::List(vec![1.0, float]),
+            Place::Map([(1, (float,))].into()),
+            Place::Tuple(1, float),
+            Place::Struct { mean: float },
+        ]
+    };
+    everywhere(async |redis, _| {
+        for place in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY].into_iter().flat_map(places) {
+            let as_argument = redis.set("j", Json(&place)).await.unwrap_err();
+            let as_field = redis.hset("h", ("f", Json(&place))).await.unwrap_err();
+            for error in [as_argument, as_field] {
+                assert_eq!(error.outcome(), Outcome::NotSent);
+                assert!(error.to_string().contains("JSON has no NaN or infinity"), "{error}");
+            }
+        }
+        let finite = (places(0.5), i128::MIN, u128::MAX, None::<u8>, (), 'c', "text");
+        redis.set("j", Json(&finite)).await?;
+        assert_eq!(redis.get::<String>("j").await?, serde_json::to_string(&finite).unwrap());
+        Ok(())
+    });
+}
+
 #[test]
 fn bytes_of_any_length_come_back_unchanged() {
     everywhere(async |redis, _| {

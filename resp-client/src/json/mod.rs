@@ -1,15 +1,20 @@
 //! Any serde value as one JSON string.
 
+mod finite;
+
 use std::fmt;
 use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
+use self::finite::Finite;
 use crate::Arg;
 use crate::declare::Slot;
 
 /// A value that is stored as JSON: as an argument, as a reply, or as a field of either.
+///
+/// A float reads back exactly. A value with a NaN or an infinity is refused, since JSON has none.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -27,7 +32,7 @@ pub struct Json<T>(pub T);
 
 impl<T: Serialize> Arg for Json<T> {
     fn write_arg(&self, slot: Slot<'_>) {
-        match serde_json::to_vec(&self.0) {
+        match serde_json::to_vec(&Finite(&self.0)) {
             Ok(text) => slot.put_owned(text),
             Err(error) => slot.reject(format_args!("a value cannot be written as JSON: {error}")),
         }
@@ -36,7 +41,8 @@ impl<T: Serialize> Arg for Json<T> {
 
 impl<T: Serialize> Serialize for Json<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&serde_json::to_string(&self.0).map_err(ser::Error::custom)?)
+        let text = serde_json::to_string(&Finite(&self.0)).map_err(ser::Error::custom)?;
+        serializer.serialize_str(&text)
     }
 }
 
