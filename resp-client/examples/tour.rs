@@ -37,14 +37,15 @@ impl Keys {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::process::ExitCode {
-    let Err(error) = run().await else { return std::process::ExitCode::SUCCESS };
+    let url = std::env::var("REDIS_URL").ok().filter(|url| !url.is_empty());
+    let Err(error) = run(url).await else { return std::process::ExitCode::SUCCESS };
     eprintln!("error: {error}");
     std::process::ExitCode::FAILURE
 }
 
-async fn run() -> Result<(), Box<dyn Error>> {
+async fn run(url: Option<String>) -> Result<(), Box<dyn Error>> {
     let embedded;
-    let redis = match std::env::var("REDIS_URL").ok().filter(|url| !url.is_empty()) {
+    let redis = match url {
         Some(url) => Client::connect(url).await?,
         None => {
             embedded = Server::start()?;
@@ -165,4 +166,23 @@ async fn many_callers(redis: &Client, keys: &Keys) -> resp_client::Result<()> {
     assert_eq!(redis.get::<u64>(keys.get("load")).await?, sent);
     println!("  {sent} INCRs, none lost: {rate:.0} a second, {} to a write", sent / writes);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn it_runs_on_the_embedded_server() {
+        assert_eq!(run(None).await.map_err(|error| error.to_string()), Ok(()));
+    }
+
+    #[tokio::test]
+    async fn it_runs_on_real_redis_and_leaves_only_the_keys_that_it_found() {
+        let Some(server) = real_servers::Kind::Redis8.start() else { return };
+        server.query(["SET", "visits", "mine"]);
+        run(Some(server.url())).await.unwrap();
+        assert_eq!(server.query(["KEYS", "*"]), "visits");
+        assert_eq!(server.query(["GET", "visits"]), "mine");
+    }
 }
