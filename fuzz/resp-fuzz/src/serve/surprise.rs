@@ -17,8 +17,6 @@ const DEEP_NESTING: usize = 200_000;
 ///
 /// A client must give the right result after a [legal](Self::is_legal) one. After any other it
 /// should give an error, and must not crash, hang or hand a reply to the wrong caller.
-///
-/// Where a `Fault` of `resp-server-mini` does the same, the two have the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Surprise {
@@ -33,9 +31,9 @@ pub enum Surprise {
     /// RESP3: a string comes in chunks, or an aggregate without a count.
     Streamed,
     /// The connection closes in place of the reply. The command has run.
-    CloseBeforeReply,
+    Close,
     /// The connection closes in the middle of the reply.
-    CutReply,
+    Truncate,
     /// The reply stops in the middle, and the connection stays open and silent.
     Stall,
     /// The reply starts with a byte that is no type.
@@ -68,16 +66,6 @@ pub(super) enum Then {
 }
 
 impl Surprise {
-    /// The earlier name of [`Self::CloseBeforeReply`].
-    #[deprecated(note = "renamed to `CloseBeforeReply`")]
-    #[allow(non_upper_case_globals, reason = "it stands in for a variant")]
-    pub const Close: Self = Self::CloseBeforeReply;
-
-    /// The earlier name of [`Self::CutReply`].
-    #[deprecated(note = "renamed to `CutReply`")]
-    #[allow(non_upper_case_globals, reason = "it stands in for a variant")]
-    pub const Truncate: Self = Self::CutReply;
-
     pub(super) const COUNT: usize = 13;
 
     const NAMES: [(Self, &str); Self::COUNT] = [
@@ -86,8 +74,8 @@ impl Surprise {
         (Self::Push, "push"),
         (Self::Attribute, "attribute"),
         (Self::Streamed, "streamed"),
-        (Self::CloseBeforeReply, "close-before-reply"),
-        (Self::CutReply, "cut-reply"),
+        (Self::Close, "close"),
+        (Self::Truncate, "truncate"),
         (Self::Stall, "stall"),
         (Self::UnknownType, "unknown-type"),
         (Self::BadNumber, "bad-number"),
@@ -140,8 +128,8 @@ impl Surprise {
             }
             Self::Attribute => send(&wire_bytes(&with_attribute(reply, rng)), Then::GoOn),
             Self::Streamed => send(&streamed(&reply, rng), Then::GoOn),
-            Self::CloseBeforeReply => send(b"", Then::Close),
-            Self::CutReply => send(part, Then::Close),
+            Self::Close => send(b"", Then::Close),
+            Self::Truncate => send(part, Then::Close),
             Self::Stall => send(part, Then::FallSilent),
             Self::UnknownType => send(&[b"@", &wire[1..]].concat(), Then::GoOn),
             Self::BadNumber => {
@@ -195,12 +183,6 @@ impl FromStr for Surprise {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let name = text.trim().to_lowercase().replace('_', "-");
-        let name = match name.as_str() {
-            // Their names in earlier releases.
-            "close" => "close-before-reply",
-            "truncate" => "cut-reply",
-            name => name,
-        };
         Self::all().find(|surprise| surprise.to_string() == name).ok_or_else(|| {
             let names = Self::NAMES.map(|(_, name)| name).join(", ");
             Error::Options { reason: format!("the surprise {text:?} is not one of {names}") }

@@ -93,12 +93,9 @@ fn every_surprise_parses_from_its_name() {
 }
 
 #[test]
-#[allow(deprecated)]
-fn the_earlier_names_of_surprises_still_work() {
+fn the_surprises_that_end_a_connection_have_the_manuals_names() {
     assert!(matches!("close".parse(), Ok(Surprise::Close)));
     assert!(matches!("truncate".parse(), Ok(Surprise::Truncate)));
-    let names = [Surprise::Close, Surprise::Truncate].map(|surprise| surprise.to_string());
-    assert_eq!(names, ["close-before-reply", "cut-reply"]);
 }
 
 #[test]

@@ -100,7 +100,7 @@ pub struct ServeArgs {
     /// Repeat the run that printed this seed [default: a random one]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// legal, illegal, all, or names such as split,push,cut-reply
+    /// legal, illegal, all, or names such as split,push,truncate
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "legal")]
     pub surprises: Vec<String>,
     /// The share of replies that meet a surprise
