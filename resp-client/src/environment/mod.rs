@@ -68,7 +68,7 @@ impl Environment {
     }
 
     /// Opens every connection with `dial`. TLS and the login come on top of the stream that it
-    /// gives, and dropping that stream must close it.
+    /// gives, and dropping that stream must close it. A `TcpStream` is also shut down then.
     pub fn dial<F, S>(mut self, dial: impl Fn(SocketAddr) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = io::Result<S>> + Send + 'static,

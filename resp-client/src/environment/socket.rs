@@ -1,5 +1,6 @@
 //! An open stream, which follows its task to another runtime and can be closed from any thread.
 
+use std::any::Any;
 use std::io;
 use std::net::Shutdown;
 use std::pin::Pin;
@@ -15,9 +16,9 @@ use tokio::runtime::{Handle, Id};
 
 use crate::sync::lock;
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: Any + AsyncRead + AsyncWrite + Send + Unpin {}
 
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+impl<S: Any + AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 pub(super) enum Transport {
     Tcp(TcpStream),
@@ -54,7 +55,10 @@ impl Transport {
             Self::Tcp(stream) => SockRef::from(stream),
             #[cfg(unix)]
             Self::Unix(stream) => SockRef::from(stream),
-            Self::Supplied(_) => return,
+            Self::Supplied(stream) => match (&**stream as &dyn Any).downcast_ref::<TcpStream>() {
+                Some(stream) => SockRef::from(stream),
+                None => return,
+            },
         };
         // It fails only if the connection has ended already.
         let _ = socket.shutdown(Shutdown::Both);

@@ -1,5 +1,5 @@
 use real_servers::{Kind, self_signed};
-use resp_client::{Bytes, Client, ErrorKind, Result, Tls};
+use resp_client::{Bytes, Client, Environment, ErrorKind, Result, Tls, TokioClock};
 
 #[tokio::test]
 async fn both_sides_verify_each_other() -> Result<()> {
@@ -61,6 +61,11 @@ async fn verify_each_other(library: fn() -> Tls) -> Result<()> {
     redis.publish("news", 1).await?;
     assert_eq!(news.next().await.unwrap()?.payload(), "1");
     connect("127.0.0.1", &known.clone().server_name("localhost")).await?;
+    let supplied = Environment::new().dial(tokio::net::TcpStream::connect).clock(TokioClock);
+    let builder = Client::builder(url("localhost")).environment(supplied);
+    // A `Tls` of its own, so that its connector too is built under that clock.
+    let fresh = library().roots(&server_crt)?.identity(&client_crt, &client_key)?;
+    assert_eq!(builder.tls(fresh).connect().await?.incr("n").await?, 1);
 
     let distrustful = library().identity(&client_crt, &client_key)?;
     for (host, tls) in

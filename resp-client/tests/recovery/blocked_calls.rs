@@ -61,7 +61,9 @@ async fn a_dropped_consumer_is_given_nothing_that_is_added_before_its_task_yield
 #[tokio::test]
 async fn a_dropped_pop_takes_nothing_while_another_thread_starts_processes() {
     let Some(server) = Kind::Redis8.start() else { return };
-    let redis = connect(server.url()).await;
+    let own_dial = Environment::new().dial(tokio::net::TcpStream::connect);
+    let with_own_dial = Client::builder(server.url()).environment(own_dial).timeout(PATIENCE);
+    let clients = [connect(server.url()).await, with_own_dial.connect().await.unwrap()];
     let is_done = Arc::new(AtomicBool::new(false));
     let (start, has_ended) = (Instant::now(), is_done.clone());
     let starter = thread::spawn(move || {
@@ -70,7 +72,7 @@ async fn a_dropped_pop_takes_nothing_while_another_thread_starts_processes() {
         }
     });
     let mut taken = 0;
-    for _ in 0..200 {
+    for redis in clients.iter().cycle().take(400) {
         let mut producer = TcpStream::connect(("127.0.0.1", server.port())).unwrap();
         drop_when_blocked(&server, redis.blpop::<String, String>("jobs", Wait::FOREVER)).await;
         producer.write_all(b"RPUSH jobs job\r\n").unwrap();
