@@ -12,12 +12,12 @@ const CLUSTER_BUS_OFFSET: u16 = 10_000;
 /// A loopback port that is free now, as is its cluster bus port.
 ///
 /// Both are below the range that the kernel gives to outgoing connections, so none of those takes
-/// the port while its server restarts.
+/// the port while its server restarts. They are above every slot, so a reply's number is never both.
 pub fn free_port() -> u16 {
     let is_free = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok();
     let random = RandomState::new();
     (0..1000)
-        .map(|attempt| 12_000 + (random.hash_one(attempt) % 10_000) as u16)
+        .map(|attempt| 16_400 + (random.hash_one(attempt) % 6_300) as u16)
         .find(|&port| is_free(port) && is_free(port + CLUSTER_BUS_OFFSET))
         .expect("no free port on loopback")
 }

@@ -185,7 +185,14 @@ impl Stage {
                 other.as_str().map_or_else(|| format!("{other:?}"), |text| format!("{text:?}"))
             }
         };
-        self.names().fold(plain, |plain, (real, name)| plain.replace(&real, &name))
+        // By whole words, since a script's hash may have a port's digits in it.
+        let is_word = |letter: char| letter.is_ascii_alphanumeric();
+        let mask = |piece: &str| {
+            let word = piece.trim_end_matches(|letter| !is_word(letter));
+            let found = self.names().find(|(real, _)| real == word);
+            found.map_or_else(|| piece.into(), |(real, name)| piece.replace(&real, &name))
+        };
+        plain.split_inclusive(|letter| !is_word(letter)).map(mask).collect()
     }
 
     fn reply(&self, node: usize, command: &str) -> Value {
